@@ -1,0 +1,106 @@
+# Set-up shared by the scripts beside this file. Every step is skipped when it is already done.
+# Cargo runs as whoever called the script; containers run under an unprivileged account of the scripts' own.
+
+set -euo pipefail
+repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+account=verger-scripts
+runtime_dir=/run/$account
+registry_base=docker.io/library/debian:bookworm-slim
+local_base=localhost/verger-base
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo --preserve-env=http_proxy,https_proxy,no_proxy "$@"; fi
+}
+
+account_home() { getent passwd "$account" | cut -d: -f6; }
+
+# Fills the array `drop` with the words that turn a root command into one run by the account.
+# The environment is built from nothing, so that no credential of the caller's leaks in.
+prepare_drop() {
+  drop=(setpriv --reuid "$account" --regid "$account" --init-groups
+    env -i -C "$(account_home)" HOME="$(account_home)" USER="$account" LANG=C.UTF-8
+    PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin XDG_RUNTIME_DIR="$runtime_dir")
+  local name
+  for name in TERM NO_COLOR RUST_BACKTRACE VERGER_BASE_IMAGE http_proxy https_proxy no_proxy; do
+    if [ -n "${!name:-}" ]; then drop+=("$name=${!name}"); fi
+  done
+}
+
+as_account() {
+  prepare_drop
+  as_root "${drop[@]}" "$@"
+}
+
+install_packages() {
+  local package missing=()
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} = 0 ] && return
+  say "Installing ${missing[*]}"
+  as_root apt-get update -qq || say "Some package lists could not be updated; trying with the rest"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_rust() {
+  PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
+  local wanted found
+  wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$repo/Cargo.toml")
+  found=$(rustc --version 2>/dev/null | cut -d' ' -f2) || true
+  if printf '%s\n' "$wanted" "${found:-0}" | sort -C -V; then return; fi
+  say "Installing Rust $wanted"
+  command -v rustup >/dev/null ||
+    curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path --default-toolchain none
+  rustup toolchain install "$wanted" --profile minimal --component clippy,rustfmt
+  export RUSTUP_TOOLCHAIN=$wanted
+}
+
+create_account() {
+  if ! id "$account" >/dev/null 2>&1; then
+    say "Creating the account $account"
+    as_root useradd --create-home --shell /usr/sbin/nologin "$account"
+  fi
+  as_root install -d -m 700 -o "$account" -g "$account" "$runtime_dir"
+  # crun refuses hybrid cgroups, the account has no login session to own a systemd cgroup,
+  # and Debian's default storage driver copies the whole image for every container.
+  as_account sh -ec '
+    mkdir -p .config/containers
+    printf "[engine]\nruntime = \"runc\"\ncgroup_manager = \"cgroupfs\"\nevents_logger = \"none\"\n" >.config/containers/containers.conf
+    printf "[storage]\ndriver = \"overlay\"\n" >.config/containers/storage.conf'
+}
+
+# Exports VERGER_BASE_IMAGE: Debian's own image, or one made from its packages where no registry answers.
+choose_base_image() {
+  for VERGER_BASE_IMAGE in "$registry_base" "$local_base"; do
+    export VERGER_BASE_IMAGE
+    if as_account podman image exists "$VERGER_BASE_IMAGE"; then return; fi
+  done
+  if as_account timeout 120 podman pull --quiet "$registry_base" >/dev/null 2>&1; then
+    VERGER_BASE_IMAGE=$registry_base
+    return
+  fi
+  say "No image registry answers; making a base image from Debian's packages"
+  install_packages mmdebstrap debian-archive-keyring
+  # The host's own certificate authorities go in, for networks that inspect TLS.
+  as_root mmdebstrap --quiet --variant=minbase --include=ca-certificates \
+    --aptopt='Acquire::Check-Valid-Until "false"' \
+    --customize-hook='sync-in /usr/local/share/ca-certificates /usr/local/share/ca-certificates' \
+    --customize-hook='chroot "$1" update-ca-certificates >/dev/null' \
+    --customize-hook='rm "$1"/etc/apt/apt.conf.d/99mmdebstrap' \
+    bookworm - | as_account podman import --quiet - "$local_base" >/dev/null
+}
+
+set_up() {
+  cd "$repo"
+  install_packages build-essential ca-certificates curl podman runc uidmap catatonit "$@"
+  install_rust
+  create_account
+  choose_base_image
+}
+
+# Runs a cargo command whose programs are started by scripts/as-account.
+cargo_as_account() {
+  cargo --config "target.'cfg(unix)'.runner = ['$repo/scripts/as-account']" "$@"
+}

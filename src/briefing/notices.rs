@@ -1,0 +1,54 @@
+//! What the supervisor tells an agent, or tells a sender on its behalf.
+
+use crate::event::CycleReason;
+use crate::message::MessageId;
+
+pub const NUDGE: &str = "You have not used your memory for a while. If you have learned something that a later \
+                         session will need, `remember` it; if earlier work may bear on this, `recall` it.";
+
+pub const CARRY_ON: &str = "Carry on with any work that is unfinished.";
+
+pub const RESTARTED: &str = "Your session was restarted. A command that was running may have half run, and \
+                             background tasks have ended. Check, then carry on with any work that is unfinished.";
+
+pub const API_IS_BACK: &str = "The model API could not be used for a while. Carry on.";
+
+pub const HANDOFF_SAVED: &str = "Saved. This session ends now.";
+
+pub const HANDOFF_FROM_SUBAGENT: &str = "Only the main agent hands off. Put this in your report to it.";
+
+pub const NO_FINAL_TEXT: &str = "(The turn ended without a reply.)";
+
+pub fn ask_for_handoff(reason: CycleReason) -> String {
+    let why = match reason {
+        CycleReason::ContextFull => "Your context is nearly full",
+        CycleReason::Requested => "Your operator asks for a fresh session",
+        CycleReason::Sleep => "You are about to sleep, and will wake in a fresh session",
+    };
+    format!(
+        "{why}. Call `handoff` now, with what the next session needs: the goal, what is done, what comes next, and \
+         the files and decisions that matter. `remember` first whatever should last longer. Background tasks end with \
+         this session."
+    )
+}
+
+pub fn stalled(what: &str) -> String {
+    format!(
+        "verger interrupted you because {what} made no progress. Nobody rejected your work: carry on, another way if \
+         need be."
+    )
+}
+
+pub fn held(reminders: &str) -> String {
+    format!("{reminders}\nThis call did not run. Issue it again when you are ready, and it will.")
+}
+
+pub fn set_aside(id: MessageId) -> String {
+    format!(
+        "Message {id} was set aside, because every attempt to deliver it failed. `verger retry {id}` queues it again."
+    )
+}
+
+pub fn reset(id: MessageId) -> String {
+    format!("The session was reset before it answered message {id}.")
+}

@@ -1,0 +1,116 @@
+use std::env;
+use std::fs::{self, DirBuilder};
+use std::hash::Hasher;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{self, Path, PathBuf};
+
+use super::ConfigError;
+use crate::message::{Name, nearest};
+
+/// Where one team's files are.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Home {
+    pub config: PathBuf,
+    pub state: PathBuf,
+    /// What `~` stands for.
+    pub user: PathBuf,
+    /// It is given by `VERGER_HOME`, and holds its own state.
+    pub is_custom: bool,
+}
+
+impl Home {
+    pub fn from_env() -> Result<Self, ConfigError> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let user = env::home_dir().ok_or_else(|| ConfigError::plain("cannot find your home folder", "set HOME"))?;
+        if let Some(root) = variable("VERGER_HOME") {
+            let root = path::absolute(&root).map_err(|error| ConfigError::unreadable(&root, &error))?;
+            return Ok(Self::at(&root, user));
+        }
+        let xdg = |name, default| variable(name).unwrap_or_else(|| user.join(default)).join("verger");
+        let (config, state) = (xdg("XDG_CONFIG_HOME", ".config"), xdg("XDG_STATE_HOME", ".local/state"));
+        Ok(Self { config, state, user, is_custom: false })
+    }
+
+    pub fn at(root: &Path, user: PathBuf) -> Self {
+        Self { config: root.to_owned(), state: root.join("state"), user, is_custom: true }
+    }
+
+    pub fn team_file(&self) -> PathBuf {
+        self.config.join("verger.toml")
+    }
+
+    pub fn agent_folder(&self, name: &Name) -> PathBuf {
+        self.config.join("agents").join(name.as_str())
+    }
+
+    pub fn agent_file(&self, name: &Name) -> PathBuf {
+        self.agent_folder(name).join("agent.toml")
+    }
+
+    pub fn role_file(&self, name: &Name) -> PathBuf {
+        self.agent_folder(name).join("role.md")
+    }
+
+    /// The team's, then the agent's own.
+    pub fn habit_folders(&self, name: &Name) -> [PathBuf; 2] {
+        [self.config.join("habits"), self.agent_folder(name).join("habits")]
+    }
+
+    pub fn store_file(&self) -> PathBuf {
+        self.state.join("verger.db")
+    }
+
+    /// Locks, control sockets and the logs of detached daemons.
+    pub fn run_folder(&self) -> PathBuf {
+        self.state.join("run")
+    }
+
+    pub fn agent_home(&self, name: &Name) -> PathBuf {
+        self.state.join("agents").join(name.as_str()).join("home")
+    }
+
+    pub fn private_workspace(&self, name: &Name) -> PathBuf {
+        self.state.join("agents").join(name.as_str()).join("workspace")
+    }
+
+    /// Makes a folder, and any above it, that only the user can enter.
+    pub fn make_private(folder: &Path) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    }
+
+    /// Tells this team's containers and units from those of the user's other teams. It stays the
+    /// same across releases, or an upgrade would lose track of them.
+    pub fn tag(&self) -> String {
+        let state = fs::canonicalize(&self.state).unwrap_or_else(|_| self.state.clone());
+        let mut hasher = fnv::FnvHasher::default();
+        hasher.write(state.as_os_str().as_encoded_bytes());
+        format!("{:010x}", hasher.finish() >> 24)
+    }
+
+    /// The names of the folders that hold an `agent.toml`, valid as names or not, in order.
+    pub fn agent_folder_names(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.config.join("agents")).into_iter().flatten().flatten();
+        let agents = entries.filter(|entry| entry.path().join("agent.toml").exists());
+        let mut names: Vec<_> = agents.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        names.sort();
+        names
+    }
+
+    pub fn agents(&self) -> Vec<Name> {
+        self.agent_folder_names().iter().filter_map(|name| Name::agent(name).ok()).collect()
+    }
+
+    /// The agent that the user named.
+    pub fn agent(&self, typed: &str) -> Result<Name, ConfigError> {
+        if let Some(name) = Name::agent(typed).ok().filter(|name| self.agent_file(name).exists()) {
+            return Ok(name);
+        }
+        let agents = self.agents();
+        let help = match nearest(typed, agents.iter().map(Name::as_str)) {
+            Some(near) => format!("the nearest name is `{near}`; `verger new NAME` makes an agent"),
+            None => "`verger new NAME` makes one".to_owned(),
+        };
+        Err(ConfigError::plain(format!("there is no agent named `{typed}` in {}", self.config.display()), help))
+    }
+}

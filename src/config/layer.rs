@@ -1,0 +1,71 @@
+//! The keys of `agent.toml` and `verger.toml`, as written. The second gives defaults for the first.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::Price;
+use super::values::{BaseUrl, Count, Cpus, Pause, Reminder, Size, Threshold, Variable, Word};
+use crate::event::Usd;
+use crate::habits::Pattern;
+use crate::message::Name;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Layer {
+    pub model: Option<Word>,
+    pub tools: Option<Vec<Word>>,
+    pub api: Api,
+    pub sandbox: Sandbox,
+    pub session: Session,
+    pub nudge: Nudge,
+    pub budget: Budget,
+    pub me: Option<Spanned<Name>>,
+    pub prices: BTreeMap<Spanned<String>, Price>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Api {
+    pub base_url: Option<BaseUrl>,
+    pub key_file: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct Sandbox {
+    pub image: Option<Word>,
+    pub workspace: Option<Spanned<String>>,
+    pub mounts: Option<Vec<Spanned<String>>>,
+    pub env: BTreeMap<Variable, String>,
+    pub memory: Option<Size>,
+    pub cpus: Option<Cpus>,
+    pub pids: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Session {
+    pub cycle_at: Option<Threshold>,
+    pub sleep_after: Option<Pause>,
+    pub stall_after: Option<Spanned<Pause>>,
+    pub resume: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Nudge {
+    pub tool_patterns: Option<Vec<Pattern>>,
+    pub after: Option<Pause>,
+    pub after_tool_calls: Option<Count>,
+    pub text: Option<Reminder>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Budget {
+    pub daily_usd: Option<Usd>,
+    pub team_daily_usd: Option<Spanned<Usd>>,
+}

@@ -1,0 +1,111 @@
+//! Checked settings as plain data, which every layer may use.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Prices;
+use crate::event::Usd;
+use crate::habits::{HabitSet, PatternSet};
+use crate::message::Name;
+
+/// Where an agent's workspace and home are, inside its container.
+pub const WORKSPACE: &str = "/workspace";
+pub const HOME: &str = "/home/agent";
+pub const DEFAULT_IMAGE: &str = "localhost/verger-agent";
+
+/// What `verger.toml` alone decides.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Team {
+    pub me: Name,
+    pub key_file: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentConfig {
+    pub launch: Launch,
+    pub policy: Policy,
+    pub api: Api,
+    pub budget: Budget,
+    pub prices: Prices,
+}
+
+/// Settings that are fixed for the life of a container.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub model: String,
+    pub tools: Vec<String>,
+    pub role: String,
+    pub image: String,
+    /// A folder of the user's, in place of the agent's private one.
+    pub workspace: Option<PathBuf>,
+    pub mounts: Vec<Mount>,
+    pub env: BTreeMap<String, String>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mount {
+    pub source: PathBuf,
+    pub target: String,
+    pub writable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    pub memory_bytes: u64,
+    pub cpus: Option<f64>,
+    pub pids: u64,
+}
+
+/// Settings that the supervisor follows. `None` is `off`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Policy {
+    pub cycle_at: CycleAt,
+    pub sleep_after: Option<Duration>,
+    pub stall_after: Option<Duration>,
+    pub resume: bool,
+    pub nudge: Nudge,
+    pub habits: HabitSet,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nudge {
+    pub tools: PatternSet,
+    pub after: Option<Duration>,
+    pub after_tool_calls: Option<u64>,
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CycleAt {
+    /// 75% of the window, and 300,000 tokens at most: long contexts cost more and work worse.
+    Default,
+    Percent(u64),
+    Tokens(u64),
+}
+
+impl CycleAt {
+    /// The context at which to cycle, if it can be known yet.
+    pub fn tokens(self, window: Option<u64>) -> Option<u64> {
+        let share = |percent: u64| window.map(|window| window / 100 * percent);
+        match self {
+            Self::Default => Some(share(75).unwrap_or(u64::MAX).min(300_000)),
+            Self::Percent(percent) => share(percent),
+            Self::Tokens(tokens) => Some(tokens),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Api {
+    /// With no slash at its end.
+    pub base_url: String,
+    pub key_file: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Budget {
+    pub daily: Usd,
+    pub team_daily: Option<Usd>,
+}

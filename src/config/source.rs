@@ -1,0 +1,75 @@
+//! One file's text, and errors that point into it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use super::ConfigError;
+use crate::message::nearest;
+
+/// The largest configuration file of any kind, in bytes.
+pub const MAX_FILE: u64 = 1024 * 1024;
+
+#[derive(Debug)]
+pub struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Source {
+    /// A file that does not exist reads as an empty one.
+    pub fn read(path: PathBuf) -> Result<Self, ConfigError> {
+        match read_text(&path) {
+            Ok(text) => Ok(Self { path, text }),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self { path, text: String::new() }),
+            Err(error) => Err(ConfigError::unreadable(&path, &error)),
+        }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        toml::from_str(&self.text).map_err(|error| {
+            let (message, help) = explain(error.message());
+            ConfigError::at(&self.path, &self.text, error.span().unwrap_or_default(), &message, help)
+        })
+    }
+
+    pub fn error(&self, span: Range<usize>, message: impl AsRef<str>, help: impl Into<String>) -> ConfigError {
+        ConfigError::at(&self.path, &self.text, span, message.as_ref(), Some(help.into()))
+    }
+
+    /// A path as this file means it.
+    pub fn resolve(&self, written: &str, user_home: &Path) -> PathBuf {
+        match Path::new(written).strip_prefix("~") {
+            Ok(rest) => user_home.join(rest),
+            Err(_) => self.path.with_file_name("").join(written),
+        }
+    }
+}
+
+/// The file without its byte order mark, and with Unix line ends.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > MAX_FILE {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than the limit of 1 MiB"));
+    }
+    let text = io::read_to_string(file.take(MAX_FILE))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Rewords serde's "unknown field `a`, expected `b` or `c`" to name the nearest choice.
+fn explain(message: &str) -> (String, Option<String>) {
+    let kind = match message.split(" `").next() {
+        Some("unknown field") => "key",
+        Some("unknown variant") => "value",
+        _ => return (message.replace("missing field", "missing key"), None),
+    };
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let typed = quoted.next().unwrap_or_default();
+    let valid: Vec<_> = quoted.collect();
+    let help = nearest(typed, valid.iter().copied())
+        .map(|near| format!("did you mean `{near}`? The {kind}s here are {}", valid.join(", ")));
+    (format!("unknown {kind} `{typed}`"), help)
+}

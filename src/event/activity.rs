@@ -1,0 +1,88 @@
+use serde::{Deserialize, Serialize};
+
+use super::{CycleReason, Handoff, Subject, Wait};
+use crate::message::{MessageId, Name};
+
+/// One line of an agent's history. Stored as JSON, so names here are part of the store's format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Activity {
+    Started,
+    Woke {
+        resumed: bool,
+    },
+    Turn {
+        cause: Cause,
+    },
+    Received {
+        id: MessageId,
+        from: Name,
+        text: String,
+        repeat: bool,
+    },
+    Said {
+        text: String,
+        subagent: bool,
+    },
+    Called {
+        tool: String,
+        subject: Subject,
+        subagent: bool,
+    },
+    CallFailed {
+        error: String,
+    },
+    Sent {
+        id: MessageId,
+        to: Name,
+        text: String,
+    },
+    Reminded {
+        habit: String,
+        text: String,
+    },
+    Nudged {
+        text: String,
+    },
+    AskedForHandoff {
+        reason: CycleReason,
+        context_tokens: u64,
+    },
+    Cycled {
+        handoff: Handoff,
+    },
+    Slept,
+    Waiting {
+        wait: Wait,
+    },
+    Stalled {
+        what: String,
+    },
+    Died {
+        cause: String,
+    },
+    SetAside {
+        id: MessageId,
+    },
+    /// Output of the session's that could not be used.
+    Skipped {
+        what: String,
+    },
+    Reloaded {
+        error: Option<String>,
+    },
+    Failed {
+        reason: String,
+    },
+    Stopped,
+}
+
+/// Why a turn began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Mail,
+    UnfinishedWork,
+    Handoff,
+    BackgroundTask,
+}

@@ -1,0 +1,137 @@
+//! What outlives a container: the session's record, its handoff, and the changes made to both.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Activity, Moment, Wait};
+use crate::message::MessageId;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SessionRecord {
+    /// Counts an agent's sessions from 1.
+    pub number: i64,
+    /// The transcript holds a conversation, so the next container resumes it.
+    pub begun: bool,
+    /// Work is in hand: a turn was cut short, or the last session handed some over.
+    pub unfinished: bool,
+    pub context_tokens: u64,
+    pub window: Option<u64>,
+}
+
+/// The note that one session leaves for the next.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handoff {
+    pub author: HandoffAuthor,
+    pub note: String,
+    pub unfinished: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HandoffAuthor {
+    Agent,
+    Supervisor,
+    Operator,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CycleReason {
+    ContextFull,
+    Requested,
+    /// The agent is going to sleep, and does not resume sessions.
+    Sleep,
+}
+
+/// An operator's `verger cycle`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum CycleCommand {
+    Ask,
+    Fresh { note: Option<String> },
+}
+
+/// What the store holds for a daemon to act on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inbox {
+    pub has_mail: bool,
+    /// The oldest command not yet carried out, with its id.
+    pub command: Option<(i64, CycleCommand)>,
+    pub over_budget: Option<Wait>,
+}
+
+/// What to do once the container is gone, besides squaring the store with the transcript.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Clearing {
+    pub blame: Blame,
+    pub ending: Option<Ending>,
+    /// The command that this clearing carries out.
+    pub command: Option<i64>,
+}
+
+/// Who is suspected of the end of a container.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Blame {
+    /// It was removed on purpose, or killed from outside.
+    #[default]
+    Nobody,
+    /// It failed by itself, perhaps because of a message that the model had yet to see.
+    Input,
+}
+
+/// How to end a session that left no note.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    /// Write the note from the session's history.
+    Reconstruct { why: String, carry_on: bool },
+    /// Pass on nothing but the operator's words.
+    Reset { note: Option<String> },
+}
+
+/// What a session's transcript shows once its container is gone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Transcript {
+    /// It holds a conversation that can be resumed.
+    pub begun: bool,
+    /// The messages that stand in that conversation.
+    pub messages: BTreeSet<MessageId>,
+    /// It was read to its end, so a message that is not listed is not in the conversation.
+    pub whole: bool,
+}
+
+/// The durable state, as it stands with no container.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Recovered {
+    pub session: SessionRecord,
+    /// The text that opens the session, if it has not begun and has a predecessor.
+    pub briefing: Option<String>,
+    pub fired_habits: Vec<(String, Moment)>,
+    /// Messages in the conversation that the model has not answered a request with.
+    pub unseen: Vec<MessageId>,
+    /// Some messages never reached the conversation, and are queued again.
+    pub requeued: bool,
+    pub inbox: Inbox,
+}
+
+/// A write to the store that nothing waits for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    Record(Activity),
+    HabitFired(String),
+    TurnOpened,
+    Responded {
+        context_tokens: u64,
+        seen: Vec<MessageId>,
+    },
+    Window(u64),
+    /// These messages have reached the transcript.
+    Kept(Vec<MessageId>),
+    /// The final text answers each person who is still waiting.
+    TurnCompleted {
+        final_text: String,
+    },
+    HandedOff(Handoff),
+    /// Everything fails, so no message is to blame.
+    Acquitted,
+}

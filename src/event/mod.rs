@@ -1,0 +1,18 @@
+//! What a session does, and what is recorded of it.
+
+mod activity;
+mod conversation;
+mod session;
+mod spend;
+mod status;
+mod time;
+
+pub use activity::{Activity, Cause};
+pub use conversation::{
+    Blame, Change, Clearing, CycleCommand, CycleReason, Ending, Handoff, HandoffAuthor, Inbox, Recovered,
+    SessionRecord, Transcript,
+};
+pub use session::{Hook, HookAnswer, HookKind, RequestId, SessionEvent, Subject, Thread, Ticket, ToolCall, TurnEnd};
+pub use spend::{Charge, Tokens, Usd};
+pub use status::{State, Status, Wait, WaitReason};
+pub use time::{Moment, brief_duration};

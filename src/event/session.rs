@@ -1,0 +1,119 @@
+//! What a running session reports, free of any wire format. All of it comes from the container,
+//! so none of it is trusted.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SessionEvent {
+    /// The session accepts input.
+    Ready,
+    TurnStarted,
+    /// What was said under this ticket has entered the conversation, though not yet the transcript.
+    Taken(Ticket),
+    /// The model answered a request of the main thread, whose input was this large.
+    Responded {
+        context_tokens: u64,
+    },
+    Said {
+        thread: Thread,
+        text: String,
+    },
+    ToolStarted {
+        thread: Thread,
+        call: ToolCall,
+    },
+    ToolEnded {
+        id: String,
+        error: Option<String>,
+    },
+    Hook(Hook),
+    /// The size of the model's context window, in tokens.
+    Window(u64),
+    /// How many background commands and subagents are running now.
+    Background(usize),
+    /// A model request failed, and is tried again after this pause.
+    Retrying(Duration),
+    TurnEnded(TurnEnd),
+}
+
+/// Names one piece of input that was written to the session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket(pub u64);
+
+/// Names a request of the session's that awaits an answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RequestId(pub String);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Thread {
+    Main,
+    Subagent(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    pub id: String,
+    pub tool: String,
+    pub subject: Subject,
+    /// How long the tool lets itself run, if it has a limit of its own.
+    pub timeout: Option<Duration>,
+}
+
+/// The argument of a call that patterns match and logs show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Command(String),
+    Path(String),
+    Text(String),
+}
+
+impl Subject {
+    pub fn as_str(&self) -> &str {
+        let (Self::Command(text) | Self::Path(text) | Self::Text(text)) = self;
+        text
+    }
+}
+
+/// A point at which the session stops until it is answered.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hook {
+    pub request: RequestId,
+    pub thread: Thread,
+    pub kind: HookKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum HookKind {
+    Before(ToolCall),
+    /// A tool boundary: these calls have ended, and the next model request is about to be made.
+    Boundary(Vec<ToolCall>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum HookAnswer {
+    Proceed,
+    /// Adds this text to the next model request.
+    Add(String),
+    /// Refuses the call, giving this text as the reason.
+    Hold(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TurnEnd {
+    Completed {
+        final_text: String,
+    },
+    Interrupted,
+    PromptTooLong,
+    /// The API broke down in a way that may pass.
+    Unavailable {
+        error: String,
+    },
+    /// Any other failure.
+    Failed {
+        error: String,
+    },
+}

@@ -1,0 +1,90 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Moment;
+
+/// What a daemon publishes of itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub state: State,
+    /// Set exactly when the state is `Waiting`.
+    pub wait: Option<Wait>,
+    /// Why it failed or is starting again, or what it is doing.
+    pub detail: Option<String>,
+    /// A file that could not be reloaded; the last good settings are in use.
+    pub config_error: Option<String>,
+    /// Changed settings wait for the next safe point.
+    pub change_pending: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Stopped,
+    Starting,
+    Asleep,
+    Idle,
+    Working,
+    Cycling,
+    Waiting,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    pub reason: WaitReason,
+    pub detail: String,
+    /// When the next attempt is made, if time alone ends the wait.
+    pub until: Option<Moment>,
+}
+
+impl Wait {
+    pub fn new(reason: WaitReason, detail: impl fmt::Display) -> Self {
+        Self { reason, detail: detail.to_string(), until: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitReason {
+    RateLimit,
+    Outage,
+    Credentials,
+    Balance,
+    Model,
+    Budget,
+    Store,
+    Podman,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Stopped => "stopped",
+            Self::Starting => "starting",
+            Self::Asleep => "asleep",
+            Self::Idle => "idle",
+            Self::Working => "working",
+            Self::Cycling => "cycling",
+            Self::Waiting => "waiting",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+impl fmt::Display for WaitReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::RateLimit => "rate limit",
+            Self::Outage => "outage",
+            Self::Credentials => "credentials",
+            Self::Balance => "balance",
+            Self::Model => "model",
+            Self::Budget => "budget",
+            Self::Store => "store",
+            Self::Podman => "Podman",
+        })
+    }
+}

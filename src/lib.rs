@@ -1,0 +1,19 @@
+//! verger keeps long-lived Claude Code agents at work. `docs/architecture.md` is the map.
+
+// Rules: no I/O, no clock.
+pub mod briefing;
+pub mod event;
+pub mod habits;
+pub mod memory;
+pub mod message;
+pub mod supervisor;
+
+// Adapters: one outside thing each.
+pub mod config;
+
+/// Property tests that run the same cases every time.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

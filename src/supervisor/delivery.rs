@@ -1,0 +1,99 @@
+//! Moves mail from the queue into the conversation.
+//!
+//! Mail stays in the store until the session can take it at once: between turns, or at a tool
+//! boundary. So a batch is formed as late as it can be, and a cycle finds nothing in the pipe.
+
+use super::session::MAX_RECORDED;
+use super::{Action, Supervisor};
+use crate::briefing::notices;
+use crate::event::{Activity, Cause, Change, RequestId, Ticket};
+use crate::message::{Delivery, MessageId, clip, envelope};
+
+/// Where the batch that is being fetched will go.
+pub enum Collecting {
+    NewTurn,
+    /// The session is held at this hook until the batch is written.
+    Boundary {
+        request: RequestId,
+        additions: Vec<String>,
+    },
+}
+
+/// Input that the session has been given and the transcript may still lack.
+pub struct Written {
+    ticket: Ticket,
+    messages: Vec<MessageId>,
+    taken: bool,
+}
+
+impl Supervisor {
+    pub(super) fn start_turn(&mut self) {
+        // What a failed attempt left in the conversation is tried alone, so that new mail shares no blame.
+        if self.inbox.has_mail && (self.unseen.is_empty() || !self.session.unfinished) {
+            self.collect(Collecting::NewTurn);
+        } else {
+            self.open_with(&[]);
+        }
+    }
+
+    pub(super) fn collect(&mut self, collecting: Collecting) {
+        self.live.collecting = Some(collecting);
+        self.actions.push(Action::Collect);
+    }
+
+    pub(super) fn on_collected(&mut self, deliveries: &[Delivery], more: bool) {
+        let Some(collecting) = self.live.collecting.take() else { return };
+        self.inbox.has_mail = more;
+        match collecting {
+            // An empty batch from a queue that is not empty means that a suspect holds it: see `batch_len`.
+            Collecting::NewTurn if deliveries.is_empty() && !more => {}
+            Collecting::NewTurn => self.open_with(deliveries),
+            Collecting::Boundary { request, additions } => {
+                if !deliveries.is_empty() {
+                    self.say(Vec::new(), deliveries, Cause::Mail);
+                }
+                self.answer_hook(request, &additions);
+            }
+        }
+    }
+
+    pub(super) fn say(&mut self, mut parts: Vec<String>, deliveries: &[Delivery], cause: Cause) {
+        parts.extend(deliveries.iter().map(envelope::message));
+        self.live.tickets += 1;
+        let ticket = Ticket(self.live.tickets);
+        let messages = deliveries.iter().map(|delivery| delivery.message.id).collect();
+        self.live.written.push(Written { ticket, messages, taken: false });
+        self.session.begun = true;
+        self.actions.push(Action::Say { ticket, text: parts.join("\n") });
+        self.open_turn(cause);
+        for Delivery { message, repeat } in deliveries {
+            let text = clip(&message.text, MAX_RECORDED);
+            self.record(Activity::Received { id: message.id, from: message.from.clone(), text, repeat: *repeat });
+        }
+    }
+
+    pub(super) fn on_taken(&mut self, ticket: Ticket) {
+        if let Some(written) = self.live.written.iter_mut().find(|w| w.ticket == ticket && !w.taken) {
+            written.taken = true;
+            self.unseen.extend(&written.messages);
+        }
+    }
+
+    /// Only the end of a turn shows that what it took is on disk.
+    pub(super) fn keep_taken(&mut self) {
+        let taken = self.live.written.extract_if(.., |written| written.taken);
+        let kept = taken.flat_map(|written| written.messages).collect();
+        self.save(Change::Kept(kept));
+    }
+
+    fn open_with(&mut self, deliveries: &[Delivery]) {
+        let handed_over = self.session.unfinished && self.briefing.is_some();
+        let carry_on = (handed_over || deliveries.is_empty()).then(|| notices::CARRY_ON.to_owned());
+        let notice = self.notice.take().filter(|_| self.session.unfinished).or(carry_on);
+        let parts = self.briefing.take().into_iter().chain(notice.as_deref().map(envelope::notice)).collect();
+        if !self.session.begun {
+            self.live.opening_mail = deliveries.iter().map(|delivery| delivery.message.text.len()).sum();
+        }
+        self.say(parts, deliveries, if deliveries.is_empty() { Cause::UnfinishedWork } else { Cause::Mail });
+    }
+}

@@ -1,0 +1,158 @@
+//! When a container starts, sleeps and ends.
+
+use super::cycling::Cycle;
+use super::deadlines::Deadline;
+use super::nudge::Nudger;
+use super::reminders::Reminded;
+use super::session::Live;
+use super::{Action, Failure, Phase, Supervisor, Wanted};
+use crate::briefing::notices;
+use crate::event::{Activity, Clearing, CycleCommand, CycleReason, Ending, Recovered, State, Wait};
+
+impl Supervisor {
+    /// Takes the next step, if there is one to take.
+    pub(super) fn advance(&mut self) {
+        let stopping = self.wanted != Wanted::Running;
+        match self.phase.clone() {
+            Phase::Clearing(_) | Phase::Ended => {}
+            Phase::Dirty(clearing) if stopping || !self.awaits_sandbox() => self.clear(clearing, self.transit),
+            Phase::Dirty(_) => {}
+            Phase::Asleep if stopping => self.exit(),
+            Phase::Starting | Phase::Awake if stopping => self.clear(Clearing::default(), self.status().state),
+            Phase::Asleep | Phase::Starting | Phase::Awake if self.obey_at_once() => {}
+            Phase::Asleep => self.advance_asleep(),
+            Phase::Starting => {}
+            Phase::Awake => self.advance_awake(),
+        }
+    }
+
+    pub(super) fn want_stop(&mut self, failure: Option<Failure>) {
+        if self.wanted == Wanted::Running {
+            self.wanted = Wanted::Stopped(failure);
+        }
+    }
+
+    pub(super) fn clear(&mut self, clearing: Clearing, shown: State) {
+        self.live = Live::default();
+        self.relaunch_pending = false;
+        self.deadlines.clear(Deadline::Sleep);
+        self.deadlines.clear(Deadline::Stall);
+        self.transit = shown;
+        self.phase = Phase::Clearing(clearing.clone());
+        self.actions.push(Action::Clear(clearing));
+    }
+
+    pub(super) fn on_cleared(&mut self, outcome: Result<Box<Recovered>, Wait>) {
+        let Phase::Clearing(clearing) = self.phase.clone() else { return };
+        match outcome {
+            Ok(recovered) => self.adopt(*recovered),
+            Err(_) if self.wanted != Wanted::Running => self.exit(),
+            Err(wait) => {
+                self.phase = Phase::Dirty(clearing);
+                self.begin_wait(wait);
+            }
+        }
+    }
+
+    pub(super) fn on_launch_blocked(&mut self, wait: Wait) {
+        if self.phase == Phase::Starting {
+            self.deadlines.clear(Deadline::Stall);
+            self.transit = State::Starting;
+            self.phase = Phase::Dirty(Clearing::default());
+            self.begin_wait(wait);
+        }
+    }
+
+    fn adopt(&mut self, recovered: Recovered) {
+        if recovered.session.number != self.session.number {
+            self.nudger = Nudger::default();
+            self.baseline = None;
+            self.setbacks.session_changed();
+        }
+        self.phase = Phase::Asleep;
+        self.session = recovered.session;
+        self.briefing = recovered.briefing;
+        self.unseen = recovered.unseen;
+        self.reminded = Reminded::having_fired(recovered.fired_habits);
+        self.cycle = Cycle::None;
+        self.notice = self.session.begun.then(|| notices::RESTARTED.to_owned());
+        self.on_inbox(recovered.inbox);
+
+        if self.abandon_if_barren(recovered.requeued) {
+            return;
+        }
+        if !self.policy.resume && self.session.begun && !self.session.unfinished {
+            self.end_session("the agent went to sleep", false);
+        }
+    }
+
+    /// Carries out a command that needs no word from the agent.
+    fn obey_at_once(&mut self) -> bool {
+        let (command, ending) = match self.inbox.command.clone() {
+            Some((id, CycleCommand::Fresh { note })) => (id, Some(Ending::Reset { note })),
+            Some((id, CycleCommand::Ask)) if !self.session.begun => (id, None),
+            Some((_, CycleCommand::Ask)) | None => return false,
+        };
+        self.clear(Clearing { ending, command: Some(command), ..Clearing::default() }, State::Cycling);
+        true
+    }
+
+    fn advance_asleep(&mut self) {
+        let has_work = self.has_work() || self.inbox.command.is_some();
+        if has_work && !self.deadlines.is_set(Deadline::Restart) && self.may_use_model() {
+            self.phase = Phase::Starting;
+            self.expect_start();
+            self.actions.push(Action::Launch);
+            self.record(Activity::Woke { resumed: self.session.begun });
+        }
+    }
+
+    fn advance_awake(&mut self) {
+        if self.policy.habits.holds_calls() && !self.live.watches_calls {
+            self.live.watches_calls = true;
+            self.actions.push(Action::WatchCalls);
+        }
+        if self.live.turn.is_some() || self.live.collecting.is_some() {
+            return;
+        }
+        let quiet = self.live.background == 0;
+        // With `resume` off the session ends with its container, so it is asked for a note first.
+        let leaving = quiet && (self.relaunch_pending || self.live.sleepy && !self.has_work());
+        let last_words = leaving && !self.policy.resume && self.session.begun && !self.session.unfinished;
+        let cycle = self.cycle_due(quiet).or(last_words.then_some(CycleReason::Sleep));
+
+        if self.cycle == Cycle::Noted {
+            self.finish_cycle();
+        } else if let Some(reason) = cycle.filter(|_| self.may_use_model()) {
+            self.cycle_between_turns(reason);
+        } else if leaving || quiet && self.live.sleepy && self.wait.is_some() {
+            self.record(Activity::Slept);
+            self.clear(Clearing::default(), State::Idle);
+        } else if self.has_work() && self.may_use_model() {
+            self.start_turn();
+        } else if !quiet {
+            self.stay_awake();
+        } else if let Some(pause) = self.policy.sleep_after.filter(|_| !self.deadlines.is_set(Deadline::Sleep)) {
+            self.deadlines.set(Deadline::Sleep, self.now + pause);
+        }
+    }
+
+    pub(super) fn stay_awake(&mut self) {
+        self.live.sleepy = false;
+        self.deadlines.clear(Deadline::Sleep);
+    }
+
+    fn has_work(&self) -> bool {
+        self.inbox.has_mail || self.session.unfinished
+    }
+
+    fn exit(&mut self) {
+        let failure = match &self.wanted {
+            Wanted::Stopped(failure) => failure.clone(),
+            Wanted::Running => None,
+        };
+        self.record(failure.as_ref().map_or(Activity::Stopped, |why| Activity::Failed { reason: why.to_string() }));
+        self.phase = Phase::Ended;
+        self.actions.push(Action::Exit(failure));
+    }
+}

@@ -1,0 +1,297 @@
+//! Every decision that a daemon makes. The supervisor is a plain value: it is given an event and
+//! the time, and answers with actions.
+//!
+//! ```text
+//!  start ─▶ Dirty ─▶ Clearing ─▶ Asleep ─▶ Starting ─▶ Awake
+//!             ▲       │   ▲        │          │          │  sleep, cycle, new settings,
+//!             └───────┘   └────────┼──────────┴──────────┘  death, stop
+//!              blocked             ▼
+//!                                Ended
+//! ```
+//!
+//! Clearing removes the container and reloads the durable state, so first start, waking, crash
+//! recovery and cycling are one path. Handlers only note facts; `advance` then takes the next step
+//! from whatever is true.
+
+mod cycling;
+mod deadlines;
+mod delivery;
+mod health;
+mod lifecycle;
+mod nudge;
+mod reminders;
+mod session;
+mod status;
+#[cfg(test)]
+mod tests;
+mod waiting;
+
+use std::mem::take;
+use std::time::Duration;
+
+use self::cycling::Cycle;
+use self::deadlines::{Deadline, Deadlines};
+use self::health::Setbacks;
+use self::nudge::Nudger;
+use self::reminders::Reminded;
+use self::session::Live;
+use crate::config::Policy;
+use crate::event::{
+    Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RequestId, SessionEvent, SessionRecord,
+    State, Ticket, Wait,
+};
+use crate::message::{Delivery, MessageId};
+
+/// Editors save in several steps; the files are read once they have been quiet for this long.
+const RELOAD_DEBOUNCE: Duration = Duration::from_millis(40);
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The earliest deadline may have passed.
+    Tick,
+    Stop,
+    /// The outcome of [`Action::Clear`].
+    Cleared(Result<Box<Recovered>, Wait>),
+    /// [`Action::Launch`] could not start a container.
+    LaunchBlocked(Wait),
+    Session(SessionEvent),
+    /// The agent called its `handoff` tool.
+    Handoff {
+        request: RequestId,
+        call: String,
+        note: String,
+        unfinished: Option<bool>,
+    },
+    Died {
+        cause: String,
+        blame: Blame,
+    },
+    Inbox(Inbox),
+    /// The outcome of [`Action::Collect`]. `more` says that the queue is not empty yet.
+    Collected {
+        deliveries: Vec<Delivery>,
+        more: bool,
+    },
+    /// Bytes arrived from the model.
+    Progress,
+    /// The gateway saw a model request fail for a reason that waiting may mend.
+    ApiFault(Wait),
+    /// Why the store cannot be used, or `None` once it can.
+    StoreTrouble(Option<String>),
+    FilesTouched,
+    /// The outcome of [`Action::Reload`], if anything changed.
+    Reloaded(Result<Box<Reload>, String>),
+    /// The key file holds a new key.
+    KeyChanged,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reload {
+    pub policy: Policy,
+    /// Some of the change takes a new container.
+    pub relaunch: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Remove the container, check that another could start, and square the store with the transcript.
+    Clear(Clearing),
+    Launch,
+    /// Have the session report each tool call before it runs. That costs time, so it is off until needed.
+    WatchCalls,
+    /// Take the next batch from the queue, marking it delivered.
+    Collect,
+    Say {
+        ticket: Ticket,
+        text: String,
+    },
+    AnswerHook {
+        request: RequestId,
+        answer: HookAnswer,
+    },
+    AnswerTool {
+        request: RequestId,
+        result: Result<&'static str, &'static str>,
+    },
+    Interrupt,
+    Save(Change),
+    ReadInbox,
+    Reload,
+    Exit(Option<Failure>),
+}
+
+/// Why a daemon gives up. Starting it again as it is would not help.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Failure {
+    #[error(
+        "session.cycle_at is {threshold} tokens, but a fresh session already takes {baseline}; raise it, or shorten \
+         the role and the workspace's CLAUDE.md"
+    )]
+    ThresholdTooLow { threshold: u64, baseline: u64 },
+    #[error("gave up after {attempts} failures in a row, the last because {cause}")]
+    KeepsDying { attempts: u32, cause: String },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Phase {
+    /// A container may exist, and this is still to be done about it.
+    Dirty(Clearing),
+    Clearing(Clearing),
+    Asleep,
+    Starting,
+    Awake,
+    Ended,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Wanted {
+    Running,
+    Stopped(Option<Failure>),
+}
+
+pub struct Supervisor {
+    policy: Policy,
+    /// Added to every wait, so that a team's agents do not all come back at once.
+    stagger: Duration,
+    now: Moment,
+    actions: Vec<Action>,
+    deadlines: Deadlines,
+    wanted: Wanted,
+    phase: Phase,
+    /// The state to show while the container is being cleared.
+    transit: State,
+
+    session: SessionRecord,
+    briefing: Option<String>,
+    /// Why unfinished work was cut short, to be said when it is taken up again.
+    notice: Option<String>,
+    unseen: Vec<MessageId>,
+    inbox: Inbox,
+    cycle: Cycle,
+    /// The context of this session's first request, less its mail.
+    baseline: Option<u64>,
+    reminded: Reminded,
+    nudger: Nudger,
+    live: Live,
+
+    wait: Option<Wait>,
+    /// Waits since the model last answered.
+    waits: u32,
+    store_trouble: Option<String>,
+    setbacks: Setbacks,
+    config_error: Option<String>,
+    relaunch_pending: bool,
+}
+
+impl Supervisor {
+    /// The first event, usually a tick, starts recovery. `wait` is one that an earlier daemon was in.
+    pub fn new(policy: Policy, stagger: Duration, wait: Option<Wait>, now: Moment) -> Self {
+        let mut supervisor = Self {
+            policy,
+            stagger,
+            now,
+            actions: Vec::new(),
+            deadlines: Deadlines::default(),
+            wanted: Wanted::Running,
+            phase: Phase::Dirty(Clearing::default()),
+            transit: State::Starting,
+            session: SessionRecord::default(),
+            briefing: None,
+            notice: None,
+            unseen: Vec::new(),
+            inbox: Inbox::default(),
+            cycle: Cycle::None,
+            baseline: None,
+            reminded: Reminded::default(),
+            nudger: Nudger::default(),
+            live: Live::default(),
+            wait: None,
+            waits: 0,
+            store_trouble: None,
+            setbacks: Setbacks::default(),
+            config_error: None,
+            relaunch_pending: false,
+        };
+        supervisor.inherit_wait(wait);
+        supervisor
+    }
+
+    pub fn handle(&mut self, event: Event, now: Moment) -> Vec<Action> {
+        if self.live.turn.is_some() {
+            self.nudger.worked(now.since(self.now));
+        }
+        self.now = now;
+        if self.phase != Phase::Ended {
+            self.note(event);
+            self.advance();
+        }
+        take(&mut self.actions)
+    }
+
+    /// When to send the next [`Event::Tick`].
+    pub fn next_deadline(&self) -> Option<Moment> {
+        self.deadlines.earliest()
+    }
+
+    /// Whether start-up has run its course, well or into a wait.
+    pub fn is_ready(&self) -> bool {
+        self.session.number > 0 || self.wait.is_some()
+    }
+
+    fn note(&mut self, event: Event) {
+        match event {
+            Event::Tick => {
+                while let Some(deadline) = self.deadlines.take_due(self.now) {
+                    self.on_deadline(deadline);
+                }
+            }
+            Event::Stop => self.want_stop(None),
+            Event::Cleared(outcome) => self.on_cleared(outcome),
+            Event::LaunchBlocked(wait) => self.on_launch_blocked(wait),
+            Event::Session(event) => self.on_session(event),
+            Event::Handoff { request, call, note, unfinished } => self.on_handoff(request, &call, note, unfinished),
+            Event::Died { cause, blame } => self.on_death(cause, blame),
+            Event::Inbox(inbox) => self.on_inbox(inbox),
+            Event::Collected { deliveries, more } => self.on_collected(&deliveries, more),
+            Event::Progress => self.on_progress(),
+            Event::ApiFault(wait) => self.live.fault = Some(wait),
+            Event::StoreTrouble(trouble) => {
+                self.store_trouble = trouble;
+                self.on_progress();
+            }
+            Event::FilesTouched => self.deadlines.set(Deadline::Reload, self.now + RELOAD_DEBOUNCE),
+            Event::Reloaded(outcome) => self.on_reloaded(outcome),
+            Event::KeyChanged => self.retry_soon(),
+        }
+    }
+
+    fn on_deadline(&mut self, deadline: Deadline) {
+        match deadline {
+            Deadline::Reload => self.actions.push(Action::Reload),
+            Deadline::Sleep => self.live.sleepy = true,
+            Deadline::Stall => self.on_stall(),
+            Deadline::Wait => self.end_wait(),
+            Deadline::Restart => {}
+        }
+    }
+
+    fn on_reloaded(&mut self, outcome: Result<Box<Reload>, String>) {
+        self.config_error = outcome.as_ref().err().cloned();
+        self.record(Activity::Reloaded { error: self.config_error.clone() });
+        let Ok(reload) = outcome else { return };
+        self.policy = reload.policy;
+        self.relaunch_pending |= reload.relaunch && matches!(self.phase, Phase::Starting | Phase::Awake);
+        self.deadlines.clear(Deadline::Sleep);
+        self.retry_soon();
+        // The budget may have changed.
+        self.actions.push(Action::ReadInbox);
+    }
+
+    fn save(&mut self, change: Change) {
+        self.actions.push(Action::Save(change));
+    }
+
+    fn record(&mut self, activity: Activity) {
+        self.save(Change::Record(activity));
+    }
+}

@@ -1,0 +1,191 @@
+//! Follows what the running session reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+
+use super::deadlines::Deadline;
+use super::delivery::{Collecting, Written};
+use super::reminders::Reminded;
+use super::{Action, Phase, Supervisor};
+use crate::event::{
+    Activity, Cause, Change, Hook, HookAnswer, HookKind, RequestId, SessionEvent, Subject, Thread, ToolCall, TurnEnd,
+    Wait, WaitReason,
+};
+use crate::message::{clip, first_line};
+
+/// The container decides how many calls and subagents it reports, so each table of them has a limit.
+pub const MAX_TRACKED: usize = 256;
+/// The most of any one text that goes into the history, in bytes.
+pub const MAX_RECORDED: usize = 4 * 1024;
+
+/// What is known of the current container, and is gone with it.
+#[derive(Default)]
+pub struct Live {
+    pub turn: Option<Turn>,
+    pub collecting: Option<Collecting>,
+    pub written: Vec<Written>,
+    pub tickets: u64,
+    /// The size of the mail that opened the session, in bytes.
+    pub opening_mail: usize,
+    pub background: usize,
+    pub running: BTreeMap<String, (Thread, ToolCall)>,
+    pub failed_calls: BTreeSet<String>,
+    pub subagents: BTreeMap<String, Reminded>,
+    pub watches_calls: bool,
+    /// The last thing that went wrong at the gateway since the model answered.
+    pub fault: Option<Wait>,
+    /// The session is pausing before a retry of its own.
+    pub retrying: Option<Wait>,
+    pub sleepy: bool,
+}
+
+pub struct Turn {
+    pub cause: Cause,
+    /// It has been interrupted for making no progress.
+    pub stalled: Option<Stalled>,
+}
+
+pub enum Stalled {
+    Tool(String),
+    Model,
+}
+
+impl Supervisor {
+    pub(super) fn on_session(&mut self, event: SessionEvent) {
+        if self.phase == Phase::Starting && event == SessionEvent::Ready {
+            self.phase = Phase::Awake;
+            self.deadlines.clear(Deadline::Stall);
+        }
+        if self.phase != Phase::Awake {
+            return;
+        }
+        match event {
+            SessionEvent::Ready => {}
+            SessionEvent::TurnStarted => self.open_turn(Cause::BackgroundTask),
+            SessionEvent::Taken(ticket) => self.on_taken(ticket),
+            SessionEvent::Responded { context_tokens } => self.on_responded(context_tokens),
+            SessionEvent::Said { thread, text } => {
+                self.record(Activity::Said { text: clip(&text, MAX_RECORDED), subagent: thread != Thread::Main });
+            }
+            SessionEvent::ToolStarted { thread, call } => self.on_tool_started(thread, call),
+            SessionEvent::ToolEnded { id, error } => self.on_tool_ended(id, error),
+            SessionEvent::Hook(hook) => self.on_hook(hook),
+            SessionEvent::Window(tokens) => {
+                if self.session.window.replace(tokens) != Some(tokens) {
+                    self.save(Change::Window(tokens));
+                }
+            }
+            SessionEvent::Background(count) => self.live.background = count,
+            SessionEvent::Retrying(pause) => self.on_retrying(pause),
+            SessionEvent::TurnEnded(end) => self.on_turn_ended(end),
+        }
+        self.on_progress();
+    }
+
+    pub(super) fn open_turn(&mut self, cause: Cause) {
+        if self.live.turn.is_some() {
+            return;
+        }
+        self.live.turn = Some(Turn { cause, stalled: None });
+        self.stay_awake();
+        self.on_progress();
+        self.record(Activity::Turn { cause });
+        if cause != Cause::Handoff {
+            self.session.unfinished = true;
+            self.save(Change::TurnOpened);
+        }
+    }
+
+    pub(super) fn answer_hook(&mut self, request: RequestId, additions: &[String]) {
+        let answer = if additions.is_empty() { HookAnswer::Proceed } else { HookAnswer::Add(additions.join("\n")) };
+        self.actions.push(Action::AnswerHook { request, answer });
+    }
+
+    fn on_responded(&mut self, context_tokens: u64) {
+        self.live.fault = None;
+        self.live.retrying = None;
+        self.waits = 0;
+        self.setbacks.model_answered(self.now);
+        if self.session.context_tokens == 0 {
+            // Two bytes a token overrates the mail, so a long message is not taken for a bad setting.
+            self.baseline = Some(context_tokens.saturating_sub(self.live.opening_mail as u64 / 2));
+        }
+        self.session.context_tokens = context_tokens;
+        let seen = take(&mut self.unseen);
+        self.save(Change::Responded { context_tokens, seen });
+    }
+
+    fn on_tool_started(&mut self, thread: Thread, call: ToolCall) {
+        let subject = match &call.subject {
+            Subject::Command(line) => Subject::Command(clip(line, MAX_RECORDED)),
+            Subject::Path(path) => Subject::Path(clip(path, MAX_RECORDED)),
+            Subject::Text(text) => Subject::Text(clip(text, MAX_RECORDED)),
+        };
+        let subagent = thread != Thread::Main;
+        self.record(Activity::Called { tool: call.tool.clone(), subject: subject.clone(), subagent });
+        if self.live.running.len() < MAX_TRACKED {
+            self.live.running.insert(call.id.clone(), (thread, ToolCall { subject, ..call }));
+        }
+    }
+
+    fn on_tool_ended(&mut self, id: String, error: Option<String>) {
+        self.live.running.remove(&id);
+        if let Some(error) = error {
+            self.record(Activity::CallFailed { error: first_line(&error, 300) });
+            if self.live.failed_calls.len() < MAX_TRACKED {
+                self.live.failed_calls.insert(id);
+            }
+        }
+    }
+
+    fn on_hook(&mut self, Hook { request, thread, kind }: Hook) {
+        let calls = match kind {
+            HookKind::Before(call) => return self.before_call(request, &thread, &call),
+            HookKind::Boundary(calls) => calls,
+        };
+        if thread == Thread::Main && self.cycle_ends_here() {
+            return;
+        }
+        let mut additions = self.reminders_after(&thread, &calls);
+        if thread == Thread::Main {
+            if let Some(ask) = self.ask_for_handoff_mid_turn() {
+                additions.push(ask);
+            } else {
+                additions.extend(self.nudge_after(&calls));
+                if self.inbox.has_mail && self.live.collecting.is_none() {
+                    return self.collect(Collecting::Boundary { request, additions });
+                }
+            }
+        }
+        self.answer_hook(request, &additions);
+    }
+
+    fn on_turn_ended(&mut self, end: TurnEnd) {
+        let Some(turn) = self.live.turn.take() else { return };
+        self.deadlines.clear(Deadline::Stall);
+        self.live.retrying = None;
+        self.live.running.clear();
+        self.live.failed_calls.clear();
+        self.keep_taken();
+        match (end, self.live.fault.take()) {
+            (TurnEnd::Completed { .. }, _) if turn.cause == Cause::Handoff => self.count_handoff_step(),
+            (TurnEnd::Completed { final_text }, _) => {
+                self.session.unfinished = false;
+                self.setbacks.turn_completed();
+                self.save(Change::TurnCompleted { final_text });
+                self.count_handoff_step();
+            }
+            (TurnEnd::Interrupted, _) => self.on_interrupted(turn.stalled),
+            (TurnEnd::PromptTooLong, _) => self.on_prompt_too_long(),
+            (TurnEnd::Unavailable { .. } | TurnEnd::Failed { .. }, Some(fault)) => self.wait_for_api(fault),
+            (TurnEnd::Unavailable { error }, None) => {
+                self.wait_for_api(Wait::new(WaitReason::Outage, first_line(&error, 300)));
+            }
+            (TurnEnd::Failed { error }, None) => self.on_rejected(&error),
+        }
+        // Input that missed the last tool boundary starts a turn by itself.
+        if !self.live.written.is_empty() {
+            self.open_turn(Cause::Mail);
+        }
+    }
+}

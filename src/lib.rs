@@ -9,7 +9,20 @@ pub mod message;
 pub mod supervisor;
 
 // Adapters: one outside thing each.
+pub mod claude;
 pub mod config;
+pub mod control;
+pub mod gateway;
+pub mod sandbox;
+pub mod service;
+pub mod store;
+
+// Programs.
+pub mod cli;
+pub mod daemon;
+pub mod scripted;
+pub mod tools;
+pub mod view;
 
 /// Property tests that run the same cases every time.
 #[cfg(test)]

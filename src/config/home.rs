@@ -88,6 +88,10 @@ impl Home {
         format!("{:010x}", hasher.finish() >> 24)
     }
 
+    pub fn container_name(&self, name: &Name) -> String {
+        format!("verger-{}-{name}", self.tag())
+    }
+
     /// The names of the folders that hold an `agent.toml`, valid as names or not, in order.
     pub fn agent_folder_names(&self) -> Vec<String> {
         let entries = fs::read_dir(self.config.join("agents")).into_iter().flatten().flatten();
@@ -105,6 +109,10 @@ impl Home {
     pub fn agent(&self, typed: &str) -> Result<Name, ConfigError> {
         if let Some(name) = Name::agent(typed).ok().filter(|name| self.agent_file(name).exists()) {
             return Ok(name);
+        }
+        if let (Err(error), true) = (Name::agent(typed), self.agent_folder_names().iter().any(|folder| folder == typed))
+        {
+            return Err(ConfigError::plain(error.to_string(), "rename its folder"));
         }
         let agents = self.agents();
         let help = match nearest(typed, agents.iter().map(Name::as_str)) {

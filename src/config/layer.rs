@@ -31,6 +31,7 @@ pub struct Layer {
 pub struct Api {
     pub base_url: Option<BaseUrl>,
     pub key_file: Option<String>,
+    pub server_tools: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -41,16 +41,15 @@ struct Files<'a> {
 
 impl Home {
     pub fn load_team(&self) -> Result<Team, ConfigError> {
-        let team = File::read(self.team_file())?;
-        let key_file = self.key_file(team.keys.api.key_file.as_ref().map(|path| (path, &team.source)));
+        let files = Files::of_team(self)?;
         let login = || ["USER", "LOGNAME"].iter().find_map(|variable| Name::try_from(env::var(variable).ok()?).ok());
-        let me = team.keys.me.map(Spanned::into_inner).or_else(login);
+        let me = files.team.keys.me.clone().map(Spanned::into_inner).or_else(login);
         let help = format!("set `me = \"NAME\"` in {}", self.team_file().display());
         let me = me.ok_or_else(|| ConfigError::plain("cannot tell your name from USER", &help))?;
         if self.agent_file(&me).exists() {
             return Err(ConfigError::plain(format!("`{me}` is both your name and an agent's"), help));
         }
-        Ok(Team { me, key_file })
+        Ok(Team { me, api: files.api() })
     }
 
     pub fn load_agent(&self, name: &Name) -> Result<AgentConfig, ConfigError> {
@@ -59,13 +58,10 @@ impl Home {
         fs::metadata(&path).map_err(|error| ConfigError::unreadable(&path, &error))?;
         let files = Files { home: self, agent: File::read(path)?, team: File::read(self.team_file())? };
         files.refuse_team_keys()?;
-        let api = Api {
-            base_url: files.get(|keys| &keys.api.base_url).map_or("https://api.anthropic.com", |url| &url.0).to_owned(),
-            key_file: self.key_file(files.find(|keys| &keys.api.key_file)),
-        };
+        let api = files.api();
         let own_prices = files.team.keys.prices.iter().map(|(model, price)| (model.get_ref().clone(), *price));
         Ok(AgentConfig {
-            launch: files.launch(name, &api.key_file)?,
+            launch: files.launch(Source::read(self.role_file(name))?.text)?,
             policy: files.policy(name)?,
             budget: Budget {
                 daily: files.get(|keys| &keys.budget.daily_usd).copied().unwrap_or(Usd(20_000_000)),
@@ -76,19 +72,26 @@ impl Home {
         })
     }
 
+    /// What a new agent would be launched with.
+    pub fn default_launch(&self) -> Result<Launch, ConfigError> {
+        Files::of_team(self)?.launch(String::new())
+    }
+
     /// The files that an agent's settings are read from, or would be if they existed.
     pub fn files_of(&self, name: &Name) -> Vec<PathBuf> {
         let habits =
             self.habit_folders(name).into_iter().flat_map(|folder| habit_files::list(&folder).unwrap_or_default());
         [self.team_file(), self.agent_file(name), self.role_file(name)].into_iter().chain(habits).collect()
     }
-
-    fn key_file(&self, written: Option<(&String, &Source)>) -> PathBuf {
-        written.map_or_else(|| self.config.join("api-key"), |(path, source)| source.resolve(path, &self.user))
-    }
 }
 
-impl Files<'_> {
+impl<'a> Files<'a> {
+    /// As for an agent whose own file is empty.
+    fn of_team(home: &'a Home) -> Result<Self, ConfigError> {
+        let agent = File { source: Source { path: PathBuf::new(), text: String::new() }, keys: Layer::default() };
+        Ok(Self { home, agent, team: File::read(home.team_file())? })
+    }
+
     fn find<T>(&self, key: impl Fn(&Layer) -> &Option<T>) -> Option<(&T, &Source)> {
         [&self.agent, &self.team].into_iter().find_map(|file| Some((key(&file.keys).as_ref()?, &file.source)))
     }
@@ -110,7 +113,17 @@ impl Files<'_> {
         })
     }
 
-    fn launch(&self, name: &Name, key_file: &Path) -> Result<Launch, ConfigError> {
+    fn api(&self) -> Api {
+        let key_file = self.find(|keys| &keys.api.key_file).map(|(path, source)| source.resolve(path, &self.home.user));
+        Api {
+            base_url: self.get(|keys| &keys.api.base_url).map_or("https://api.anthropic.com", |url| &url.0).to_owned(),
+            key_file: key_file.unwrap_or_else(|| self.home.config.join("api-key")),
+            server_tools: self.get(|keys| &keys.api.server_tools).copied().unwrap_or(false),
+        }
+    }
+
+    fn launch(&self, role: String) -> Result<Launch, ConfigError> {
+        let key_file = &self.api().key_file;
         let workspace = self.find(|keys| &keys.sandbox.workspace);
         let mounts = self.find(|keys| &keys.sandbox.mounts);
         let mounts = mounts.iter().flat_map(|&(mounts, source)| mounts.iter().map(move |mount| (mount, source)));
@@ -121,7 +134,7 @@ impl Files<'_> {
                 Some(tools) => tools.iter().map(|tool| tool.0.clone()).collect(),
                 None => DEFAULT_TOOLS.map(String::from).into(),
             },
-            role: Source::read(self.home.role_file(name))?.text,
+            role,
             image: self.get(|keys| &keys.sandbox.image).map_or(DEFAULT_IMAGE, |image| &image.0).to_owned(),
             workspace: workspace
                 .map(|(path, source)| self.shared(path.get_ref(), path, source, key_file))

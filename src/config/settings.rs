@@ -18,7 +18,8 @@ pub const DEFAULT_IMAGE: &str = "localhost/verger-agent";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Team {
     pub me: Name,
-    pub key_file: PathBuf,
+    /// As it is for an agent that sets none of it.
+    pub api: Api,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +103,8 @@ pub struct Api {
     /// With no slash at its end.
     pub base_url: String,
     pub key_file: PathBuf,
+    /// Whether the API's own tools may be used. They reach the web, which the container cannot.
+    pub server_tools: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,6 +3,9 @@ use serde::{Deserialize, Serialize};
 use super::{CycleReason, Handoff, Subject, Wait};
 use crate::message::{MessageId, Name};
 
+/// The most of any one text that goes into the history, in bytes.
+pub const MAX_RECORDED: usize = 4 * 1024;
+
 /// One line of an agent's history. Stored as JSON, so names here are part of the store's format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]

@@ -7,7 +7,7 @@ mod spend;
 mod status;
 mod time;
 
-pub use activity::{Activity, Cause};
+pub use activity::{Activity, Cause, MAX_RECORDED};
 pub use conversation::{
     Blame, Change, Clearing, CycleCommand, CycleReason, Ending, Handoff, HandoffAuthor, Inbox, Recovered,
     SessionRecord, Transcript,

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use super::{Delivery, MessageId, Voice};
+use super::{Delivery, MessageId};
 
 const MESSAGE_START: &str = "<verger-message id=\"";
 /// Tag names that carry authority: verger's own, and Claude Code's.
@@ -11,11 +11,7 @@ const RESERVED: [&str; 3] = ["verger", "systemreminder", "tasknotification"];
 
 pub fn message(delivery: &Delivery) -> String {
     let message = &delivery.message;
-    let voice = match message.voice {
-        Voice::Person => "person",
-        Voice::Agent => "agent",
-        Voice::Supervisor => "supervisor",
-    };
+    let voice = message.voice.as_str();
     let mut head = format!(
         "{MESSAGE_START}{}\" from=\"{}\" kind=\"{voice}\" sent=\"{}\"",
         message.id, message.from, message.sent_at
@@ -83,7 +79,7 @@ mod tests {
 
     use super::*;
     use crate::event::Moment;
-    use crate::message::{Message, Name};
+    use crate::message::{Message, Name, Voice};
 
     fn delivery(text: &str) -> Delivery {
         let message = Message {

@@ -53,6 +53,16 @@ pub enum Voice {
     Supervisor,
 }
 
+impl Voice {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Person => "person",
+            Self::Agent => "agent",
+            Self::Supervisor => "supervisor",
+        }
+    }
+}
+
 /// A message on its way to one agent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Delivery {

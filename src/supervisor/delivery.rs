@@ -3,10 +3,9 @@
 //! Mail stays in the store until the session can take it at once: between turns, or at a tool
 //! boundary. So a batch is formed as late as it can be, and a cycle finds nothing in the pipe.
 
-use super::session::MAX_RECORDED;
 use super::{Action, Supervisor};
 use crate::briefing::notices;
-use crate::event::{Activity, Cause, Change, RequestId, Ticket};
+use crate::event::{Activity, Cause, Change, MAX_RECORDED, RequestId, Ticket};
 use crate::message::{Delivery, MessageId, clip, envelope};
 
 /// Where the batch that is being fetched will go.

@@ -50,6 +50,8 @@ pub enum Event {
     /// The earliest deadline may have passed.
     Tick,
     Stop,
+    /// The wait that the agent's last daemon ended in.
+    Inherited(Option<Wait>),
     /// The outcome of [`Action::Clear`].
     Cleared(Result<Box<Recovered>, Wait>),
     /// [`Action::Launch`] could not start a container.
@@ -184,9 +186,9 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// The first event, usually a tick, starts recovery. `wait` is one that an earlier daemon was in.
-    pub fn new(policy: Policy, stagger: Duration, wait: Option<Wait>, now: Moment) -> Self {
-        let mut supervisor = Self {
+    /// The first event, usually a tick, starts recovery.
+    pub fn new(policy: Policy, stagger: Duration, now: Moment) -> Self {
+        Self {
             policy,
             stagger,
             now,
@@ -211,9 +213,7 @@ impl Supervisor {
             setbacks: Setbacks::default(),
             config_error: None,
             relaunch_pending: false,
-        };
-        supervisor.inherit_wait(wait);
-        supervisor
+        }
     }
 
     pub fn handle(&mut self, event: Event, now: Moment) -> Vec<Action> {
@@ -235,7 +235,9 @@ impl Supervisor {
 
     /// Whether start-up has run its course, well or into a wait.
     pub fn is_ready(&self) -> bool {
-        self.session.number > 0 || self.wait.is_some()
+        self.session.number > 0
+            || self.wait.as_ref().is_some_and(|_| matches!(self.phase, Phase::Dirty(_)))
+            || self.store_trouble.is_some()
     }
 
     fn note(&mut self, event: Event) {
@@ -246,6 +248,7 @@ impl Supervisor {
                 }
             }
             Event::Stop => self.want_stop(None),
+            Event::Inherited(wait) => self.inherit_wait(wait),
             Event::Cleared(outcome) => self.on_cleared(outcome),
             Event::LaunchBlocked(wait) => self.on_launch_blocked(wait),
             Event::Session(event) => self.on_session(event),

@@ -8,15 +8,13 @@ use super::delivery::{Collecting, Written};
 use super::reminders::Reminded;
 use super::{Action, Phase, Supervisor};
 use crate::event::{
-    Activity, Cause, Change, Hook, HookAnswer, HookKind, RequestId, SessionEvent, Subject, Thread, ToolCall, TurnEnd,
-    Wait, WaitReason,
+    Activity, Cause, Change, Hook, HookAnswer, HookKind, MAX_RECORDED, RequestId, SessionEvent, Subject, Thread,
+    ToolCall, TurnEnd, Wait, WaitReason,
 };
 use crate::message::{clip, first_line};
 
 /// The container decides how many calls and subagents it reports, so each table of them has a limit.
 pub const MAX_TRACKED: usize = 256;
-/// The most of any one text that goes into the history, in bytes.
-pub const MAX_RECORDED: usize = 4 * 1024;
 
 /// What is known of the current container, and is gone with it.
 #[derive(Default)]

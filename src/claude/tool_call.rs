@@ -1,0 +1,48 @@
+//! What Claude Code's tools take, as far as patterns and deadlines care.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Text;
+use crate::event::{Subject, ToolCall};
+use crate::message::clip;
+
+/// The most of a subject that patterns see, in bytes.
+const MAX_SUBJECT: usize = 256 * 1024;
+pub const MAX_ID: usize = 200;
+const BASH_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_BASH_TIMEOUT: Duration = Duration::from_secs(3_600);
+
+#[derive(Default, Deserialize)]
+struct Input {
+    command: Option<Text>,
+    timeout: Option<f64>,
+    #[serde(alias = "notebook_path")]
+    file_path: Option<Text>,
+    path: Option<Text>,
+    pattern: Option<Text>,
+    #[serde(alias = "skill", alias = "url")]
+    subagent_type: Option<Text>,
+}
+
+pub fn tool_call(id: &str, tool: &str, raw: Option<&RawValue>) -> ToolCall {
+    let raw = raw.map_or("{}", RawValue::get);
+    let input: Input = serde_json::from_str(raw).unwrap_or_default();
+    let clipped = |text: Text| clip(&text.0, MAX_SUBJECT);
+    let subject = match tool {
+        "Bash" => input.command.map(clipped).map(Subject::Command),
+        "Read" | "Edit" | "Write" | "NotebookEdit" => input.file_path.map(clipped).map(Subject::Path),
+        "Glob" | "Grep" => input.path.map(clipped).map(Subject::Path).or(input.pattern.map(clipped).map(Subject::Text)),
+        "Agent" | "Skill" | "WebFetch" => input.subagent_type.map(clipped).map(Subject::Text),
+        _ => None,
+    };
+    let declared = input.timeout.and_then(|millis| Duration::try_from_secs_f64(millis / 1e3).ok());
+    ToolCall {
+        id: clip(id, MAX_ID),
+        tool: clip(tool, MAX_ID),
+        subject: subject.unwrap_or_else(|| Subject::Text(clip(raw, MAX_SUBJECT))),
+        timeout: (tool == "Bash").then(|| declared.unwrap_or(BASH_TIMEOUT).min(MAX_BASH_TIMEOUT)),
+    }
+}

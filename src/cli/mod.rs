@@ -1,0 +1,87 @@
+//! The commands.
+
+mod args;
+mod budget;
+mod demo;
+mod doctor;
+mod error;
+mod new;
+mod output;
+mod running;
+mod talking;
+mod watching;
+
+use std::io;
+use std::process::ExitCode;
+
+use self::args::{Agents, Command, ImageCommand};
+use self::error::{CliError, Result};
+use crate::config::{DEFAULT_IMAGE, Home};
+use crate::control;
+use crate::message::Name;
+use crate::sandbox::{image, inside};
+use crate::store::Store;
+
+pub fn main() -> ExitCode {
+    match args::parse().and_then(run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => error.report(),
+    }
+}
+
+fn run(command: Command) -> Result {
+    if let Command::ListenInside { pid, port } = command {
+        return inside::bind_and_pass(pid, port).map_err(CliError::io("enter the container's network"));
+    }
+    let home = Home::from_env()?;
+    match command {
+        Command::New { name } => new::create(&home, &name),
+        Command::Check { names, json } => new::check(&home, &names, json.json),
+        Command::Run { name } => running::run(home.clone(), home.agent(&name)?),
+        Command::Start(agents) => running::start(&home, &chosen(&home, &agents)?),
+        Command::Stop(agents) => running::stop(&home, &chosen(&home, &agents)?),
+        Command::Restart(agents) => running::restart(&home, &chosen(&home, &agents)?),
+        Command::Enable(agents) => running::enable(&home, &chosen(&home, &agents)?),
+        Command::Disable(agents) => running::disable(&home, &chosen(&home, &agents)?),
+        Command::Send(send) => talking::send(&home, send),
+        Command::Inbox { unread, last, json } => talking::inbox(&home, if unread { 0 } else { last }, json.json),
+        Command::Retry { id } => talking::retry(&home, id),
+        Command::Status { name, json } => watching::status(&home, name.as_deref(), json.json),
+        Command::Logs(logs) => watching::logs(&home, &logs),
+        Command::Trace { id, json } => watching::trace(&home, id, json.json),
+        Command::Cycle { name, fresh, note } => talking::cycle(&home, &name, fresh, note),
+        Command::Budget(budget) => budget::run(&home, &budget),
+        Command::Doctor { json } => doctor::run(&home, json.json),
+        Command::Image(ImageCommand::Build { base }) => {
+            running::refuse_root()?;
+            Ok(image::build(DEFAULT_IMAGE, base.as_deref())?)
+        }
+        Command::Demo { live } => demo::run(&home, live),
+        Command::Sweep { name } => running::sweep(&home, &Name::agent(&name)?),
+        Command::ListenInside { .. } => Ok(()),
+    }
+}
+
+fn chosen(home: &Home, agents: &Agents) -> Result<Vec<Name>> {
+    let names = if agents.all { Ok(home.agents()) } else { agents.names.iter().map(|name| home.agent(name)).collect() };
+    Some(names?).filter(|names| !names.is_empty()).ok_or(CliError::NoAgents)
+}
+
+/// Opens the store as the person who runs the command.
+fn open_store(home: &Home) -> Result<Store> {
+    let me = home.load_team()?.me;
+    let folder = home.run_folder();
+    Home::make_private(&folder).map_err(CliError::io(format!("create {}", folder.display())))?;
+    let store = Store::open(&home.store_file(), me.clone(), Box::new(move |agent| control::knock(&folder, agent)))?;
+    store.introduce(&me, &home.agents())?;
+    Ok(store)
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
+    let runtime = runtime.map_err(|error: io::Error| CliError::io("start the runtime")(error))?;
+    let value = runtime.block_on(work);
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    Ok(value)
+}

@@ -1,0 +1,99 @@
+//! `new` and `check`.
+
+use std::env;
+use std::fs;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::error::{CliError, Result};
+use super::open_store;
+use super::output::{print, print_json, remark};
+use crate::config::{ApiKey, ConfigError, Home, KeyError};
+use crate::message::Name;
+
+const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
+
+pub fn create(home: &Home, name: &str) -> Result {
+    let (name, team) = (Name::agent(name)?, home.load_team()?);
+    let file = home.agent_file(&name);
+    if file.exists() || name == team.me {
+        return Err(CliError::NameTaken(name));
+    }
+    store_key(&team.api.key_file)?;
+    let written =
+        Home::make_private(&home.agent_folder(&name)).and_then(|()| fs::write(&file, include_str!("agent.toml")));
+    written.map_err(CliError::io(format!("write {}", file.display())))?;
+    open_store(home)?;
+    print(format!("Created {}\nIts workspace will be {}", file.display(), home.private_workspace(&name).display()))?;
+    print(format!("Next: verger start {name}"))
+}
+
+/// The key in the environment, or else one that is asked for. `None` if nobody gives one.
+pub fn obtain_key() -> Result<Option<ApiKey>> {
+    let (text, origin) = match env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty()) {
+        Some(key) => (key, KEY_VARIABLE),
+        None if io::stdin().is_terminal() => {
+            let typed = rpassword::prompt_password("Anthropic API key (not shown; Enter to skip): ");
+            (typed.map_err(CliError::io("read the key"))?, "what you typed")
+        }
+        None => return Ok(None),
+    };
+    Ok((!text.trim().is_empty()).then(|| ApiKey::parse(&text, origin)).transpose()?)
+}
+
+fn store_key(key_file: &Path) -> Result {
+    if !matches!(ApiKey::read(key_file), Err(KeyError::Missing(_))) {
+        return Ok(());
+    }
+    let Some(key) = obtain_key()? else {
+        remark(format!("No API key yet. Agents wait until you save one in {}", key_file.display()));
+        return Ok(());
+    };
+    key.save(key_file).map_err(CliError::io(format!("write {}", key_file.display())))?;
+    print(format!("Stored the API key in {}", key_file.display()))
+}
+
+#[derive(Serialize)]
+struct Checked {
+    name: String,
+    habits: Option<usize>,
+    error: Option<String>,
+}
+
+pub fn check(home: &Home, names: &[String], json: bool) -> Result {
+    home.load_team()?;
+    let names = if names.is_empty() { home.agent_folder_names() } else { names.to_vec() };
+    if names.is_empty() {
+        return Err(CliError::NoAgents);
+    }
+    let mut checked = Vec::new();
+    let mut errors: Vec<ConfigError> = Vec::new();
+    for name in names {
+        let loaded = home.agent(&name).and_then(|agent| home.load_agent(&agent));
+        let habits = loaded.as_ref().ok().map(|config| config.policy.habits.all().len());
+        checked.push(Checked {
+            name: name.clone(),
+            habits,
+            error: loaded.as_ref().err().map(|error| error.summary.clone()),
+        });
+        match loaded {
+            Ok(_) if json => {}
+            Ok(config) => {
+                print(format!("{name}: ok (model {}, habits: {})", config.launch.model, habits.unwrap_or(0)))?;
+                ApiKey::read(&config.api.key_file).err().into_iter().for_each(|error| remark(format!("note: {error}")));
+            }
+            // A mistake in a shared file is every agent's, and is shown once.
+            Err(error) if errors.contains(&error) => {}
+            Err(error) => {
+                remark(format!("{error}\n"));
+                errors.push(error);
+            }
+        }
+    }
+    if json {
+        print_json(&checked)?;
+    }
+    if errors.is_empty() { Ok(()) } else { Err(CliError::ChecksFailed(errors.len())) }
+}

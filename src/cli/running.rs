@@ -1,0 +1,200 @@
+//! Starting and stopping daemons.
+
+use std::env;
+use std::fs;
+use std::process::Child;
+use std::thread::sleep;
+use std::time::Duration;
+
+use rustix::process::{Signal, kill_process};
+
+use super::error::{CliError, Result};
+use super::output::{print, remark};
+use super::{block_on, open_store};
+use crate::config::Home;
+use crate::control::{Lock, Watch};
+use crate::daemon;
+use crate::message::Name;
+use crate::sandbox::{Engine, SandboxError, image};
+use crate::service::{self, Systemd, detached};
+use crate::view::AgentView;
+
+pub const BASE_IMAGE_VARIABLE: &str = "VERGER_BASE_IMAGE";
+/// A daemon that has been silent this long since it was told to stop is killed.
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn refuse_root() -> Result {
+    if rustix::process::geteuid().is_root() { Err(CliError::Root) } else { Ok(()) }
+}
+
+pub fn run(home: Home, name: Name) -> Result {
+    refuse_root()?;
+    service::log::init();
+    Ok(block_on(daemon::run(home, name))??)
+}
+
+pub fn start(home: &Home, names: &[Name]) -> Result {
+    prepare(home, names)?;
+    let (store, systemd) = (open_store(home)?, find_systemd(home));
+    each(names, |name| {
+        if Watch::open(&home.run_folder(), name).is_none() {
+            launch(home, name, systemd.as_ref())?;
+        }
+        print(AgentView::read(home, &store, name)?.summary())
+    })
+}
+
+pub fn stop(home: &Home, names: &[Name]) -> Result {
+    let systemd = find_systemd(home);
+    each(names, |name| {
+        halt(home, name, systemd.as_ref())?;
+        print(format!("{name} is stopped"))
+    })
+}
+
+/// Checks first, so that a mistake in a file leaves the agents running.
+pub fn restart(home: &Home, names: &[Name]) -> Result {
+    prepare(home, names)?;
+    let systemd = find_systemd(home);
+    let halted = each(names, |name| halt(home, name, systemd.as_ref()));
+    start(home, names).and(halted)
+}
+
+pub fn enable(home: &Home, names: &[Name]) -> Result {
+    prepare(home, names)?;
+    let systemd = find_systemd(home).ok_or(CliError::NoSystemd)?;
+    each(names, |name| {
+        systemd.enable(name).map_err(CliError::io(format!("enable {name}")))?;
+        print(format!("Enabled {}", systemd.unit(name)))
+    })?;
+    if !service::lingers() {
+        remark(
+            "Agents will stop when you log out, and not start at boot, until you run: sudo loginctl enable-linger $USER",
+        );
+    }
+    start(home, names)
+}
+
+pub fn disable(home: &Home, names: &[Name]) -> Result {
+    let systemd = find_systemd(home).ok_or(CliError::NoSystemd)?;
+    each(names, |name| {
+        halt(home, name, Some(&systemd))?;
+        systemd.disable(name).map_err(CliError::io(format!("disable {name}")))?;
+        print(format!("{name} is stopped, and will not start at boot"))
+    })
+}
+
+/// Removes the agent's container, unless a daemon is there to look after it.
+pub fn sweep(home: &Home, name: &Name) -> Result {
+    let has_ever_run = home.agent_home(name).exists();
+    if !has_ever_run {
+        return Ok(());
+    }
+    let Some(_lock) = Lock::take(&home.run_folder(), name).map_err(CliError::io("take the agent's lock"))? else {
+        return Ok(());
+    };
+    let engine = Engine::new(&home.run_folder());
+    Ok(block_on(async {
+        engine.connect().await?;
+        engine.remove(&home.container_name(name)).await
+    })??)
+}
+
+/// Builds verger's own image if it is missing. Any other trouble with Podman is the daemon's to wait out.
+pub fn ensure_image(home: &Home, wanted: &str) -> Result {
+    let engine = Engine::new(&home.run_folder());
+    let found = block_on(async {
+        engine.connect().await?;
+        engine.require_image(wanted).await
+    })?;
+    if matches!(found, Err(SandboxError::NoImage(_))) && image::is_ours(wanted) {
+        remark(format!("Building {wanted}. This takes a few minutes, once."));
+        image::build(wanted, env::var(BASE_IMAGE_VARIABLE).ok().as_deref())?;
+    }
+    Ok(())
+}
+
+/// Waits for a daemon that was started as a child of this process.
+pub fn await_ready(home: &Home, name: &Name, daemon: &mut Child) -> bool {
+    loop {
+        if let Some(mut watch) = Watch::open(&home.run_folder(), name) {
+            while let Ok(Some(vitals)) = watch.next(None) {
+                if vitals.ready || vitals.store_trouble.is_some() {
+                    return true;
+                }
+            }
+        } else if !matches!(daemon.try_wait(), Ok(None)) {
+            return Watch::open(&home.run_folder(), name).is_some();
+        }
+        sleep(Duration::from_millis(5));
+    }
+}
+
+pub fn find_systemd(home: &Home) -> Option<Systemd> {
+    Systemd::find(&home.user, home.is_custom.then(|| (home.config.as_path(), home.tag())))
+}
+
+fn prepare(home: &Home, names: &[Name]) -> Result {
+    refuse_root()?;
+    // This also makes the state folder, whose real path names the team's units.
+    open_store(home)?;
+    let images = names.iter().map(|name| Ok(home.load_agent(name)?.launch.image));
+    images.collect::<Result<std::collections::BTreeSet<_>>>()?.iter().try_for_each(|image| ensure_image(home, image))
+}
+
+fn launch(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {
+    let failed = |why: String| CliError::DidNotStart(name.clone(), why);
+    if let Some(systemd) = systemd {
+        systemd
+            .start(name)
+            .map_err(|error| failed(format!("{error}\n`journalctl --user -u {}` says why", systemd.unit(name))))?;
+        // systemd hears of readiness a moment before the status is in the store.
+        let mut watch = Watch::open(&home.run_folder(), name);
+        while watch
+            .as_mut()
+            .and_then(|watch| watch.next(None).ok()?)
+            .is_some_and(|v| !v.ready && v.store_trouble.is_none())
+        {}
+        return Ok(());
+    }
+    let log = home.run_folder().join(format!("{name}.log"));
+    let mut daemon = detached::spawn(name, &log).map_err(|error| failed(error.to_string()))?;
+    if await_ready(home, name, &mut daemon) {
+        return Ok(());
+    }
+    let said = fs::read_to_string(&log).unwrap_or_default();
+    Err(failed(format!("{} (from {})", said.lines().last().unwrap_or("it said nothing"), log.display())))
+}
+
+fn halt(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {
+    let failed = || CliError::io(format!("stop {name}"));
+    systemd.map_or(Ok(()), |systemd| systemd.stop(name)).map_err(failed())?;
+    if let Some(mut watch) = Watch::open(&home.run_folder(), name) {
+        let daemon = watch.daemon().map_err(failed())?;
+        // An error here means that it has just ended by itself.
+        let _ = kill_process(daemon, Signal::TERM);
+        while let Some(heard) = watch.next(Some(STOP_PATIENCE)).transpose() {
+            if heard.is_err() {
+                kill_process(daemon, Signal::KILL).map_err(|error| failed()(error.into()))?;
+            }
+        }
+        // The socket closes a moment before the lock is free.
+        while matches!(Lock::take(&home.run_folder(), name), Ok(None))
+            && Watch::open(&home.run_folder(), name).is_none()
+        {
+            sleep(Duration::from_millis(5));
+        }
+    }
+    sweep(home, name)
+}
+
+/// One agent's trouble does not hold up the others. The last error is returned, and the rest are shown.
+fn each(names: &[Name], action: impl Fn(&Name) -> Result) -> Result {
+    names.iter().fold(Ok(()), |earlier, name| match (earlier, action(name)) {
+        (Err(earlier), Err(error)) => {
+            earlier.report();
+            Err(error)
+        }
+        (earlier, outcome) => earlier.and(outcome),
+    })
+}

@@ -1,0 +1,49 @@
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use rustix::process::Pid;
+
+use super::{Vitals, at_socket};
+use crate::message::Name;
+
+/// Connects to the agent's daemon, if it runs; dropping the connection wakes it. This never blocks,
+/// since the caller holds the store's write lock.
+pub fn knock(folder: &Path, agent: &Name) -> Option<OwnedFd> {
+    let connect = |path| {
+        let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+        let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+        net::connect(&socket, &SocketAddrUnix::new(path)?)?;
+        Ok(socket)
+    };
+    at_socket(folder, agent, connect).ok()
+}
+
+pub struct Watch(BufReader<UnixStream>);
+
+impl Watch {
+    /// `None` if no daemon runs for the agent.
+    pub fn open(folder: &Path, agent: &Name) -> Option<Self> {
+        let mut stream = UnixStream::from(knock(folder, agent)?);
+        stream.set_nonblocking(false).and_then(|()| stream.write_all(b"w")).ok()?;
+        Some(Self(BufReader::new(stream)))
+    }
+
+    pub fn daemon(&self) -> io::Result<Pid> {
+        Ok(net::sockopt::socket_peercred(self.0.get_ref())?.pid)
+    }
+
+    /// The first call answers at once, and each later one when something has changed. `None` means that
+    /// the daemon has ended, and an error that it was silent for this long.
+    pub fn next(&mut self, patience: Option<Duration>) -> io::Result<Option<Vitals>> {
+        self.0.get_ref().set_read_timeout(patience.map(|patience| patience.max(Duration::from_millis(1))))?;
+        let mut line = String::new();
+        match self.0.read_line(&mut line) {
+            Err(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(error),
+            _ => Ok(serde_json::from_str(&line).ok()),
+        }
+    }
+}

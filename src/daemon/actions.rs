@@ -1,0 +1,127 @@
+//! Carries out the supervisor's actions, and publishes its status.
+
+use std::mem::take;
+
+use super::{Daemon, footprint, now};
+use crate::claude;
+use crate::event::{State, Status};
+use crate::service;
+use crate::supervisor::{Action, Event, Reload};
+
+impl Daemon {
+    pub(super) fn handle(&mut self, event: Event) {
+        let mut reload = false;
+        for action in self.supervisor.handle(event, now()) {
+            reload |= action == Action::Reload;
+            self.perform(action);
+        }
+        self.save_changes();
+        self.publish();
+        if reload {
+            self.reload();
+        }
+    }
+
+    pub(super) fn write(&self, line: String) {
+        if let Some(session) = &self.session {
+            session.stdin.write(line);
+        }
+    }
+
+    pub(super) fn read_inbox(&mut self) {
+        let budget = self.config.budget;
+        self.save_changes();
+        self.clerk.tell_supervisor(move |store| store.inbox(budget).map(Event::Inbox));
+    }
+
+    /// Called before anything else is asked of the store, so that it sees the supervisor's order.
+    pub(super) fn save_changes(&mut self) {
+        let changes = take(&mut self.changes);
+        if !changes.is_empty() {
+            self.clerk.ask(move |store| store.apply(&changes), drop);
+        }
+    }
+
+    fn perform(&mut self, action: Action) {
+        match action {
+            Action::Clear(clearing) => {
+                self.save_changes();
+                self.session = None;
+                self.keeper.clear(clearing, &self.config);
+            }
+            Action::Launch => self.session = self.resumption.take().map(|to| self.keeper.launch(to, &self.config)),
+            Action::WatchCalls => self.session.iter().for_each(|session| self.write(session.wire.watch_calls())),
+            Action::Collect => {
+                self.save_changes();
+                self.clerk.tell_supervisor(|store| {
+                    store.collect().map(|(deliveries, more)| Event::Collected { deliveries, more })
+                });
+            }
+            Action::Say { ticket, text } => {
+                self.session.iter().for_each(|session| self.write(session.wire.say(ticket, &text)));
+            }
+            Action::AnswerHook { request, answer } => self.write(claude::answer_hook(&request, &answer)),
+            Action::AnswerTool { request, result } => self.write(claude::answer_tool(&request, result)),
+            Action::Interrupt => self.write(claude::interrupt()),
+            Action::Save(change) => self.changes.push(change),
+            Action::ReadInbox => self.read_inbox(),
+            // Its outcome is an event, which has to wait until the rest of these actions are done.
+            Action::Reload => {}
+            Action::Exit(failure) => self.outcome = Some(failure.map_or(Ok(()), |failure| Err(failure.into()))),
+        }
+    }
+
+    fn reload(&mut self) {
+        let known_error = self.published.as_ref().and_then(|(status, _)| status.config_error.clone());
+        match self.files.load() {
+            Ok(config) if config != self.config || known_error.is_some() => {
+                let old = &self.config;
+                let relaunch = config.launch != old.launch || config.api != old.api || config.prices != old.prices;
+                let policy = config.policy.clone();
+                self.config = config;
+                self.handle(Event::Reloaded(Ok(Box::new(Reload { policy, relaunch }))));
+            }
+            Err(error) if known_error.as_ref() != Some(&error.summary) => {
+                self.handle(Event::Reloaded(Err(error.summary)))
+            }
+            Ok(_) | Err(_) => {}
+        }
+        if self.files.key_changed(&self.config.api.key_file) {
+            self.handle(Event::KeyChanged);
+        }
+    }
+
+    fn publish(&mut self) {
+        let status = self.supervisor.status();
+        if self.published.as_ref().is_none_or(|(last, _)| *last != status) {
+            let same_state = self.published.take().filter(|(last, _)| last.state == status.state);
+            let since = same_state.map_or_else(now, |(_, since)| since);
+            self.announce(&status);
+            self.published = Some((status.clone(), since));
+            let is_resting = matches!(status.state, State::Idle | State::Asleep | State::Waiting);
+            self.clerk.ask(move |store| store.publish(&status, since), move |()| footprint::trim_if(is_resting));
+        }
+        if !self.is_ready && self.supervisor.is_ready() {
+            self.is_ready = true;
+            service::notify_ready();
+            let vitals = self.vitals.clone();
+            self.clerk.ask(|_| Ok(()), move |()| vitals.send_modify(|vitals| vitals.ready = true));
+        }
+    }
+
+    fn announce(&self, status: &Status) {
+        let (agent, state) = (self.name.as_str(), status.state);
+        let wait = status.wait.as_ref().map(|wait| format!("{}: {}", wait.reason, wait.detail));
+        let detail = wait.or_else(|| status.detail.clone());
+        service::notify_status(
+            &detail.as_ref().map_or_else(|| state.to_string(), |detail| format!("{state} ({detail})")),
+        );
+        let line = crate::view::harmless(detail.as_deref().or(status.config_error.as_deref()).unwrap_or_default());
+        match state {
+            // These change with every turn, and `verger logs` has them.
+            State::Idle | State::Working if line.is_empty() => {}
+            _ if line.is_empty() => tracing::info!(agent, %state, "{agent} is {state}"),
+            _ => tracing::warn!(agent, %state, "{agent} is {state}: {}", line.replace('\n', " ")),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The thread that talks to the store, so that a slow disk or a held lock never stops the loop.
+//!
+//! Jobs run in the order given. One that finds the store unavailable is tried until it works, so
+//! nothing is lost or reordered while the disk is full.
+
+use std::io;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::{Input, Inputs};
+use crate::control::Vitals;
+use crate::store::{Result, Store, StoreError};
+use crate::supervisor::Event;
+
+/// With this many jobs waiting, wake-ups and the container's output are left unread.
+const MAX_BACKLOG: usize = 64;
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// How long the last writes may take. Those that are cut off are made good at the next start.
+const FINISH_PATIENCE: Duration = Duration::from_secs(5);
+
+type Job = Box<dyn FnMut(&Store) -> Result<()> + Send>;
+
+#[derive(Clone)]
+pub struct Clerk {
+    jobs: mpsc::Sender<Job>,
+    backlog: watch::Sender<usize>,
+    inputs: Inputs,
+}
+
+impl Clerk {
+    pub fn start(
+        open: impl Fn() -> Result<Store> + Send + 'static,
+        inputs: Inputs,
+        vitals: watch::Sender<Vitals>,
+    ) -> io::Result<Self> {
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let backlog = watch::Sender::new(0);
+        let clerk = Self { jobs, backlog: backlog.clone(), inputs: inputs.clone() };
+        let work = move || {
+            let outcome = insist(open, &inputs, &vitals).and_then(|store| {
+                queue.into_iter().try_for_each(|mut job| {
+                    insist(|| job(&store), &inputs, &vitals)?;
+                    backlog.send_modify(|jobs| *jobs -= 1);
+                    vitals.send_modify(|_| ());
+                    Ok(())
+                })
+            });
+            if let Err(error) = outcome {
+                let _ = inputs.send(Input::Fatal(error));
+            }
+        };
+        thread::Builder::new().name("store".to_owned()).spawn(work)?;
+        Ok(clerk)
+    }
+
+    /// `work` may run more than once. `then` runs once it has worked, on the clerk's thread.
+    pub fn ask<T>(&self, work: impl Fn(&Store) -> Result<T> + Send + 'static, then: impl FnOnce(T) + Send + 'static) {
+        let mut then = Some(then);
+        self.backlog.send_modify(|jobs| *jobs += 1);
+        let _ = self.jobs.send(Box::new(move |store| {
+            let value = work(store)?;
+            if let Some(then) = then.take() {
+                then(value);
+            }
+            Ok(())
+        }));
+    }
+
+    pub fn tell_supervisor(&self, work: impl Fn(&Store) -> Result<Event> + Send + 'static) {
+        let inputs = self.inputs.clone();
+        self.ask(work, move |event| drop(inputs.send(Input::Event(event))));
+    }
+
+    pub async fn has_room(&self) {
+        self.backlog_below(MAX_BACKLOG).await;
+    }
+
+    pub async fn finish(&self) {
+        let _ = tokio::time::timeout(FINISH_PATIENCE, self.backlog_below(1)).await;
+    }
+
+    async fn backlog_below(&self, limit: usize) {
+        let _ = self.backlog.subscribe().wait_for(|&jobs| jobs < limit).await;
+    }
+}
+
+fn insist<T>(mut work: impl FnMut() -> Result<T>, inputs: &Inputs, vitals: &watch::Sender<Vitals>) -> Result<T> {
+    loop {
+        let outcome = work();
+        let trouble = outcome.as_ref().err().filter(|error| matches!(error, StoreError::Unavailable(_)));
+        let trouble = trouble.map(ToString::to_string);
+        if vitals.borrow().store_trouble != trouble {
+            vitals.send_modify(|vitals| vitals.store_trouble.clone_from(&trouble));
+            let _ = inputs.send(Input::Event(Event::StoreTrouble(trouble.clone())));
+        }
+        if trouble.is_none() {
+            return outcome;
+        }
+        thread::sleep(RETRY_PAUSE);
+    }
+}

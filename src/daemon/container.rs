@@ -1,0 +1,227 @@
+//! Starts and clears the agent's container, one step after another, beside the loop.
+
+use std::future::pending;
+use std::sync::Arc;
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpListener;
+use tokio::sync::{OnceCell, mpsc};
+use tokio::task::JoinHandle;
+
+use super::clerk::Clerk;
+use super::{Input, Inputs};
+use crate::briefing;
+use crate::claude::{self, GATEWAY_PORT, Line, Lines, Wire, transcript};
+use crate::config::{AgentConfig, ApiKey, Budget, Home};
+use crate::event::{Clearing, Recovered, Transcript, Wait, WaitReason};
+use crate::gateway::Gateway;
+use crate::message::{Name, clip};
+use crate::sandbox::{self, Chunk, Engine, Host, Running, SandboxError, Spec, Stdout};
+use crate::store::{self, Resumption, Store};
+use crate::supervisor::Event;
+use crate::tools::TOOLS;
+
+/// A session that leaves this many lines unread has hung, and is given no more.
+const MAX_UNREAD: usize = 512;
+/// How much of the end of standard error is kept to explain an exit, in bytes.
+const STDERR_TAIL: usize = 2_048;
+
+/// The loop's end of a container. Dropping it closes the streams and the gateway.
+pub struct Session {
+    pub wire: Wire,
+    pub stdin: Stdin,
+    pub oddities: u64,
+    heard: mpsc::Receiver<Heard>,
+}
+
+pub enum Heard {
+    Line(Line),
+    /// The container has ended, or never began.
+    Ended(Event),
+}
+
+#[derive(Clone)]
+pub struct Stdin(mpsc::Sender<String>);
+
+impl Stdin {
+    pub fn write(&self, line: String) {
+        let _ = self.0.try_send(line);
+    }
+}
+
+impl Session {
+    pub async fn hear(session: Option<&mut Self>, clerk: &Clerk) -> Heard {
+        clerk.has_room().await;
+        if let Some(session) = session
+            && let Some(heard) = session.heard.recv().await
+        {
+            return heard;
+        }
+        pending().await
+    }
+}
+
+pub struct Keeper {
+    place: Arc<Place>,
+    /// Each step waits for the one before, so a removal cannot overtake a start.
+    last_step: Option<JoinHandle<()>>,
+}
+
+struct Place {
+    home: Home,
+    agent: Name,
+    container: String,
+    engine: Engine,
+    host: OnceCell<Host>,
+    clerk: Clerk,
+    inputs: Inputs,
+}
+
+impl Keeper {
+    pub fn new(home: Home, agent: Name, clerk: Clerk, inputs: Inputs) -> Self {
+        let (container, engine) = (home.container_name(&agent), Engine::new(&home.run_folder()));
+        let place = Place { home, agent, container, engine, host: OnceCell::new(), clerk, inputs };
+        Self { place: Arc::new(place), last_step: None }
+    }
+
+    pub fn clear(&mut self, clearing: Clearing, config: &AgentConfig) {
+        let place = self.place.clone();
+        let (image, key_file, budget) = (config.launch.image.clone(), config.api.key_file.clone(), config.budget);
+        self.then(async move {
+            let cleared = place.remove_and_check(&image).await.map_err(podman_wait);
+            match cleared.and_then(|()| ApiKey::read(&key_file).map_err(key_wait)) {
+                Ok(_) => place.clerk.clone().tell_supervisor(move |store| {
+                    Ok(Event::Cleared(Ok(Box::new(place.recover(store, &clearing, budget)?))))
+                }),
+                Err(wait) => drop(place.inputs.send(Input::Event(Event::Cleared(Err(wait))))),
+            }
+        });
+    }
+
+    pub fn launch(&mut self, to: Resumption, config: &AgentConfig) -> Session {
+        let place = self.place.clone();
+        let spec = Spec {
+            name: place.container.clone(),
+            launch: config.launch.clone(),
+            command: claude::command(&config.launch, to.claude_id, to.begun),
+            env: claude::environment(&place.agent, &config.launch),
+            home: place.home.agent_home(&place.agent),
+            private_workspace: place.home.private_workspace(&place.agent),
+        };
+        let wire = Wire::new(briefing::system_prompt(&place.agent, &config.launch.role), TOOLS);
+        let ((stdin, lines), (tell, heard)) = (mpsc::channel(MAX_UNREAD), mpsc::channel(1));
+        let stdin = Stdin(stdin);
+        stdin.write(wire.initialize());
+
+        let (api, prices) = (config.api.clone(), config.prices.clone());
+        self.then(async move {
+            let Running { stdin, stdout, listener } = match place.start(&spec).await {
+                Ok(running) => running,
+                Err(error) => return drop(tell.send(Heard::Ended(Event::LaunchBlocked(podman_wait(error)))).await),
+            };
+            let (key_file, inputs) = (api.key_file.clone(), place.inputs.clone());
+            let gateway = async {
+                let key = Box::new(move || ApiKey::read(&key_file).map_err(key_wait));
+                let report = Arc::new(move |report| drop(inputs.send(Input::Gateway(report))));
+                match listener
+                    .and_then(|bound| bound.set_nonblocking(true).and_then(|()| TcpListener::from_std(bound)).ok())
+                {
+                    Some(listener) => Gateway::new(api, prices, key, report).serve(listener).await,
+                    None => pending().await,
+                }
+            };
+            let stderr = tokio::select! {
+                biased;
+                () = tell.closed() => return,
+                () = feed(stdin, lines) => return,
+                stderr = drain(stdout, &tell) => stderr,
+                never = gateway => match never {},
+            };
+            let exit = place.engine.exit_of(&spec.name).await;
+            let last_words =
+                stderr.lines().rfind(|line| !line.trim().is_empty()).map(|line| format!(": {}", clip(line, 300)));
+            let cause = exit.how + &last_words.unwrap_or_default();
+            let _ = tell.send(Heard::Ended(Event::Died { cause, blame: exit.blame })).await;
+        });
+        Session { wire, stdin, oddities: 0, heard }
+    }
+
+    fn then(&mut self, step: impl Future<Output = ()> + Send + 'static) {
+        let previous = self.last_step.take();
+        self.last_step = Some(tokio::spawn(async move {
+            if let Some(previous) = previous {
+                let _ = previous.await;
+            }
+            step.await;
+        }));
+    }
+}
+
+impl Place {
+    async fn remove_and_check(&self, image: &str) -> Result<(), SandboxError> {
+        self.engine.connect().await?;
+        self.engine.remove(&self.container).await?;
+        self.host().await?;
+        self.engine.require_image(image).await
+    }
+
+    async fn start(&self, spec: &Spec) -> Result<Running, SandboxError> {
+        for folder in [&spec.home, &spec.private_workspace] {
+            Home::make_private(folder).map_err(|error| SandboxError::Folder(folder.clone(), error))?;
+        }
+        self.engine.connect().await?;
+        self.engine.start(spec, self.host().await?, GATEWAY_PORT).await
+    }
+
+    async fn host(&self) -> Result<&Host, SandboxError> {
+        self.host.get_or_try_init(|| self.engine.host()).await
+    }
+
+    /// Runs on the clerk's thread. Only `Store::recover` may not run twice, so nothing after it can fail.
+    fn recover(&self, store: &Store, clearing: &Clearing, budget: Budget) -> store::Result<Recovered> {
+        let agent_home = self.home.agent_home(&self.agent);
+        for forgotten in store.prune_sessions()? {
+            let _ = transcript::remove(&agent_home, forgotten);
+        }
+        let last = store.resumption()?;
+        let transcript =
+            if last.in_doubt { transcript::read(&agent_home, last.claude_id) } else { Transcript::default() };
+        let (recovered, next) = store.recover(clearing, &transcript, budget)?;
+        let _ = self.inputs.send(Input::Resume(next));
+        Ok(recovered)
+    }
+}
+
+/// Returns only when the loop has let go. A write that fails shows as the end of the output.
+async fn feed(mut stdin: sandbox::Stdin, mut lines: mpsc::Receiver<String>) {
+    while let Some(line) = lines.recv().await {
+        let _ = stdin.write_all(line.as_bytes()).await;
+    }
+}
+
+/// Passes on the output until it ends, and gives the end of standard error.
+async fn drain(mut stdout: Stdout, tell: &mpsc::Sender<Heard>) -> String {
+    let (mut lines, mut stderr) = (Lines::default(), Vec::new());
+    while let Some(chunk) = stdout.next().await {
+        match chunk {
+            Chunk::Out(bytes) => {
+                for line in lines.push(&bytes) {
+                    let _ = tell.send(Heard::Line(line)).await;
+                }
+            }
+            Chunk::Err(bytes) => {
+                stderr.extend(bytes);
+                stderr.drain(..stderr.len().saturating_sub(STDERR_TAIL));
+            }
+        }
+    }
+    String::from_utf8_lossy(&stderr).into_owned()
+}
+
+fn podman_wait(error: SandboxError) -> Wait {
+    Wait::new(WaitReason::Podman, error)
+}
+
+fn key_wait(error: crate::config::KeyError) -> Wait {
+    Wait::new(WaitReason::Credentials, error)
+}

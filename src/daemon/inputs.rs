@@ -1,0 +1,74 @@
+//! Turns what arrives into events, or serves it at once if it needs no decision.
+
+use super::container::Heard;
+use super::{Daemon, Input};
+use crate::claude::{self, Line, MAX_LINE, Output, ToolRequest};
+use crate::event::{Activity, Change};
+use crate::gateway::Report;
+use crate::supervisor::Event;
+use crate::tools::{self, Call};
+
+impl Daemon {
+    pub(super) fn on_input(&mut self, input: Input) {
+        let budget = self.config.budget;
+        match input {
+            Input::Event(event) => self.handle(event),
+            Input::Resume(resumption) => self.resumption = Some(resumption),
+            Input::Gateway(Report::Progress) => self.handle(Event::Progress),
+            Input::Gateway(Report::Fault(wait)) => self.handle(Event::ApiFault(wait)),
+            Input::Gateway(Report::Reserve { most, verdict }) => {
+                self.clerk.ask(move |store| store.reserve(most, budget), |refusal| verdict.give(refusal));
+            }
+            Input::Gateway(Report::Settle { reserved, charge }) => {
+                self.clerk.ask(move |store| store.settle(reserved, charge), drop);
+            }
+            Input::Fatal(error) => self.outcome = Some(Err(error.into())),
+        }
+    }
+
+    pub(super) fn on_heard(&mut self, heard: Heard) {
+        let outputs = match (heard, &mut self.session) {
+            (Heard::Line(Line::Whole(line)), Some(session)) => session.wire.read(&line),
+            (Heard::Line(_), _) => vec![Output::Odd(format!("a line longer than {} MiB", MAX_LINE >> 20))],
+            (Heard::Ended(event), _) => {
+                self.session = None;
+                return self.handle(event);
+            }
+        };
+        for output in outputs {
+            match output {
+                Output::Event(event) => self.handle(Event::Session(event)),
+                Output::Reply(line) => self.write(line),
+                Output::Tool(request) => self.on_tool(request),
+                Output::Odd(what) => self.on_oddity(&what),
+            }
+        }
+    }
+
+    fn on_tool(&mut self, ToolRequest { request, call, tool, arguments }: ToolRequest) {
+        match tools::parse(&tool, &arguments) {
+            Ok(Call::Handoff { note, unfinished }) => self.handle(Event::Handoff { request, call, note, unfinished }),
+            Ok(Call::Store(call)) => {
+                let Some(stdin) = self.session.as_ref().map(|session| session.stdin.clone()) else { return };
+                let answer = move |result: Result<String, String>| {
+                    stdin.write(claude::answer_tool(&request, result.as_deref().map_err(String::as_str)));
+                };
+                self.clerk.ask(move |store| call.run(store), answer);
+            }
+            Err(error) => self.write(claude::answer_tool(&request, Err(&error))),
+        }
+    }
+
+    /// The first few are recorded, and then only how many there have been.
+    fn on_oddity(&mut self, what: &str) {
+        let Some(session) = &mut self.session else { return };
+        session.oddities += 1;
+        let what = match session.oddities {
+            ..=5 => what.to_owned(),
+            count if count == 10_u64.pow(count.ilog10()) => format!("{what}, which makes {count} oddities"),
+            _ => return,
+        };
+        self.changes.push(Change::Record(Activity::Skipped { what }));
+        self.save_changes();
+    }
+}

@@ -1,0 +1,175 @@
+//! `verger run`: the thin driver. It turns I/O into events, and the supervisor's actions into I/O.
+
+mod actions;
+mod clerk;
+mod container;
+mod files;
+mod footprint;
+mod inputs;
+
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use jiff::Timestamp;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook_tokio::Signals;
+use tokio::sync::{Notify, mpsc, watch};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use self::clerk::Clerk;
+use self::container::{Keeper, Session};
+use self::files::Files;
+use crate::config::{AgentConfig, ConfigError, Home};
+use crate::control::{self, Lock, Vitals, Watch};
+use crate::event::{Activity, Change, Moment, Status};
+use crate::gateway::Report;
+use crate::message::Name;
+use crate::service;
+use crate::store::{Resumption, Store, StoreError};
+use crate::supervisor::{Event, Failure, Supervisor};
+
+/// Agents that wait for the same thing come back spread over this long, in milliseconds.
+const MAX_STAGGER: u64 = 3_000;
+/// A timer does not count the time that the machine is suspended, so a long one is checked against the clock.
+const LONGEST_NAP: Duration = Duration::from_secs(10 * 60);
+/// A step of the clock above this is a suspend or a correction, and not time in which the agent was silent.
+const CLOCK_JUMP: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+pub enum DaemonError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("{0} is already running")]
+    AlreadyRunning(Name),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Failed(#[from] Failure),
+    #[error("cannot set up the daemon: {0}")]
+    Io(#[from] io::Error),
+}
+
+/// Whatever reaches the loop from the daemon's other tasks and threads.
+enum Input {
+    Event(Event),
+    Gateway(Report),
+    /// Which conversation the next container is to hold.
+    Resume(Resumption),
+    Fatal(StoreError),
+}
+
+type Inputs = mpsc::UnboundedSender<Input>;
+
+struct Daemon {
+    name: Name,
+    config: AgentConfig,
+    supervisor: Supervisor,
+    clerk: Clerk,
+    keeper: Keeper,
+    files: Files,
+    session: Option<Session>,
+    resumption: Option<Resumption>,
+    /// Writes gathered from one event, to go in one transaction.
+    changes: Vec<Change>,
+    published: Option<(Status, Moment)>,
+    vitals: watch::Sender<Vitals>,
+    is_ready: bool,
+    outcome: Option<Result<(), DaemonError>>,
+}
+
+/// Supervises one agent until it is told to stop, or gives up.
+pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
+    footprint::keep_small();
+    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    Home::make_private(&home.run_folder())?;
+    let lock = take_lock(&home, &name).await?;
+    let (inputs, mut received) = mpsc::unbounded_channel();
+    let (files, config) = Files::watch(&home, &name, inputs.clone())?;
+    let operator = home.load_team()?.me;
+
+    // Listening comes before the lease: a sender either finds the socket, or has committed by the first read.
+    let (woken, vitals) = (Arc::new(Notify::new()), watch::Sender::new(Vitals::default()));
+    control::serve(&lock, woken.clone(), vitals.subscribe())?;
+    let clerk = Clerk::start(lease(&home, &name, operator), inputs.clone(), vitals.clone())?;
+    let inherited = |store: &Store| Ok(Event::Inherited(store.standing(store.me())?.status.wait));
+    clerk.tell_supervisor(inherited);
+
+    let stagger = Duration::from_millis(RandomState::new().hash_one(name.as_str()) % MAX_STAGGER);
+    let mut daemon = Daemon {
+        supervisor: Supervisor::new(config.policy.clone(), stagger, now()),
+        keeper: Keeper::new(home, name.clone(), clerk.clone(), inputs),
+        session: None,
+        resumption: None,
+        changes: vec![Change::Record(Activity::Started)],
+        published: None,
+        is_ready: false,
+        outcome: None,
+        name,
+        config,
+        clerk,
+        files,
+        vitals,
+    };
+    daemon.handle(Event::Tick);
+
+    let watchdog = service::watchdog_period();
+    let mut fed_at = Instant::now();
+    loop {
+        if let Some(outcome) = daemon.outcome.take() {
+            daemon.clerk.finish().await;
+            return outcome;
+        }
+        let (steady, wall) = (Instant::now(), now());
+        let nap = daemon.supervisor.next_deadline().map(|deadline| deadline.since(wall).min(LONGEST_NAP));
+        tokio::select! {
+            // In this order a flood from the container delays nothing else, and the gateway's account
+            // of a failed request comes before the session's.
+            biased;
+            Some(_) = signals.next() => daemon.handle(Event::Stop),
+            () = sleep_until(fed_at + watchdog.unwrap_or_default()), if watchdog.is_some() => {
+                service::notify_watchdog();
+                fed_at = Instant::now();
+            }
+            Some(input) = received.recv() => daemon.on_input(input),
+            () = async { daemon.clerk.has_room().await; woken.notified().await } => daemon.read_inbox(),
+            () = sleep(nap.unwrap_or_default()), if nap.is_some() => daemon.handle(Event::Tick),
+            heard = Session::hear(daemon.session.as_mut(), &daemon.clerk) => daemon.on_heard(heard),
+        }
+        if now().since(wall) > steady.elapsed() + CLOCK_JUMP {
+            daemon.handle(Event::Progress);
+        }
+    }
+}
+
+fn now() -> Moment {
+    Timestamp::now().into()
+}
+
+/// The lock can be busy for a moment with no daemon behind it, while a dead one's container is swept up.
+async fn take_lock(home: &Home, name: &Name) -> Result<Lock, DaemonError> {
+    for _ in 0..1_500 {
+        if let Some(lock) = Lock::take(&home.run_folder(), name)? {
+            return Ok(lock);
+        }
+        let mut other = Watch::open(&home.run_folder(), name);
+        if other.as_mut().is_some_and(|other| !matches!(other.next(Some(Duration::from_secs(1))), Ok(None))) {
+            break;
+        }
+        sleep(Duration::from_millis(20)).await;
+    }
+    Err(DaemonError::AlreadyRunning(name.clone()))
+}
+
+fn lease(home: &Home, name: &Name, operator: Name) -> impl Fn() -> Result<Store, StoreError> + Send + use<> {
+    let (home, name) = (home.clone(), name.clone());
+    move || {
+        let folder = home.run_folder();
+        let store =
+            Store::lease(&home.store_file(), name.clone(), Box::new(move |agent| control::knock(&folder, agent)))?;
+        store.introduce(&operator, &home.agents())?;
+        Ok(store)
+    }
+}

@@ -1,0 +1,35 @@
+//! Builds verger's own image. This goes through the `podman` command, whose progress a person can watch.
+
+use std::fs;
+use std::io;
+use std::process::{Command, Stdio};
+
+use super::{Result, SandboxError};
+use crate::config::DEFAULT_IMAGE;
+
+const CONTAINERFILE: &str = include_str!("../../containers/Containerfile");
+
+/// Whether this is the image that [`build`] makes, under any tag.
+pub fn is_ours(image: &str) -> bool {
+    image.split(':').next() == Some(DEFAULT_IMAGE)
+}
+
+/// Progress goes to standard error. `base` replaces the Containerfile's own base image.
+pub fn build(image: &str, base: Option<&str>) -> Result<()> {
+    let failed = |error: io::Error| SandboxError::Podman { action: "build the image", cause: error.to_string() };
+    let context = tempfile::tempdir().map_err(failed)?;
+    fs::write(context.path().join("Containerfile"), CONTAINERFILE).map_err(failed)?;
+    // The host's network needs no helper, and a build runs no code of an agent's.
+    let mut build = Command::new("podman");
+    build.args(["build", "--layers", "--network=host", "--tag", image]);
+    build.args(base.map(|base| format!("--build-arg=BASE={base}"))).arg(context.path());
+    run(&mut build).map_err(failed)?;
+    // The first container with mapped owners is slow to make. Let it be this one and not an agent's.
+    let warm = "run --rm --pull=never --network=none --userns=keep-id --log-driver=none";
+    run(Command::new("podman").args(warm.split(' ')).args([image, "claude", "--version"])).map_err(failed)
+}
+
+fn run(command: &mut Command) -> io::Result<()> {
+    let status = command.stdin(Stdio::null()).stdout(io::stderr()).status()?;
+    if status.success() { Ok(()) } else { Err(io::Error::other(format!("podman ended with {status}"))) }
+}

@@ -1,0 +1,169 @@
+//! Rootless Podman: an agent's container, the image it runs, and the service that runs it.
+
+mod attach;
+mod host;
+pub mod image;
+pub mod inside;
+mod service;
+mod spec;
+mod wire;
+
+use std::io;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use attach::{Chunk, Stdin, Stdout};
+pub use host::Host;
+use podman_api::Podman;
+use podman_api::opts::{ContainerDeleteOpts, ContainerWaitOpts};
+use serde::Deserialize;
+pub use spec::Spec;
+
+use self::wire::Wire;
+use crate::event::Blame;
+
+/// How long Podman may take over anything but creating a container.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// The first container of an image waits while Podman maps the owners of all its files.
+const CREATE_PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    #[error("cannot start Podman's service: {0}; `verger doctor` checks the set-up")]
+    Service(String),
+    #[error("cannot {action}: {cause}")]
+    Podman { action: &'static str, cause: String },
+    #[error("the image {0} is missing; `verger image build` makes verger's, and `podman pull` fetches any other")]
+    NoImage(String),
+    #[error("cannot prepare {0}: {1}")]
+    Folder(PathBuf, io::Error),
+}
+
+type Result<T, E = SandboxError> = std::result::Result<T, E>;
+
+/// The user's Podman service.
+#[derive(Clone)]
+pub struct Engine {
+    socket: PathBuf,
+    podman: Podman,
+}
+
+/// A container that has been started.
+pub struct Running {
+    pub stdin: Stdin,
+    pub stdout: Stdout,
+    /// Bound on the container's own loopback. `None` if the container has ended already.
+    pub listener: Option<TcpListener>,
+}
+
+/// How a container ended.
+pub struct Exit {
+    pub how: String,
+    pub blame: Blame,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct State {
+    running: bool,
+    pid: u32,
+    exit_code: i32,
+    #[serde(rename = "OOMKilled")]
+    oom_killed: bool,
+}
+
+impl Engine {
+    /// `fallback` holds the socket of a user who has no runtime folder.
+    pub fn new(fallback: &Path) -> Self {
+        let socket = service::socket_path(fallback);
+        Self { podman: Podman::unix(&socket), socket }
+    }
+
+    /// Starts the service if it is not up.
+    pub async fn connect(&self) -> Result<()> {
+        service::ensure(&self.socket).await
+    }
+
+    pub async fn require_image(&self, image: &str) -> Result<()> {
+        let exists = within(PATIENCE, "look for the image", self.podman.images().get(image).exists()).await?;
+        if exists { Ok(()) } else { Err(SandboxError::NoImage(image.to_owned())) }
+    }
+
+    pub async fn host(&self) -> Result<Host> {
+        within(PATIENCE, "ask Podman about the host", self.wire().get("/info")).await.map(Host::from_info)
+    }
+
+    pub async fn start(&self, spec: &Spec, host: &Host, port: u16) -> Result<Running> {
+        let name = &spec.name;
+        within(CREATE_PATIENCE, "create the container", self.wire().post("/containers/create", &spec.body(host)?))
+            .await?;
+        // Attaching comes first, or the first output would be lost.
+        let (stdin, stdout) = within(PATIENCE, "attach to the container", attach::open(self.wire(), name)).await?;
+        within(CREATE_PATIENCE, "start the container", self.podman.containers().get(name).start(None)).await?;
+        let listener = match within(
+            PATIENCE,
+            "listen in the container",
+            inside::listen(self.state(name).await?.pid, port),
+        )
+        .await
+        {
+            Err(error) if self.state(name).await?.running => return Err(error),
+            bound => bound.ok(),
+        };
+        Ok(Running { stdin, stdout, listener })
+    }
+
+    /// To be asked once the container's output has ended.
+    pub async fn exit_of(&self, name: &str) -> Exit {
+        // The output ends a moment before Podman knows the exit code.
+        let options = ContainerWaitOpts::builder().build();
+        let _ = tokio::time::timeout(Duration::from_secs(1), self.podman.containers().get(name).wait(&options)).await;
+        let (how, blame) = match self.state(name).await {
+            Ok(State { oom_killed: true, .. }) => ("it ran out of memory (sandbox.memory)".to_owned(), Blame::Input),
+            Ok(State { running: true, .. }) => ("the connection to it was lost".to_owned(), Blame::Nobody),
+            Ok(State { exit_code: 137 | 143 | ..0, .. }) => ("it was killed".to_owned(), Blame::Nobody),
+            Ok(State { exit_code, .. }) => (format!("it exited with code {exit_code}"), Blame::Input),
+            Err(_) => ("Podman lost it, or went away".to_owned(), Blame::Nobody),
+        };
+        Exit { how, blame }
+    }
+
+    /// Kills and removes the container, if there is one.
+    pub async fn remove(&self, name: &str) -> Result<()> {
+        let options = ContainerDeleteOpts::builder().force(true).timeout(0_usize).volumes(true).build();
+        let container = self.podman.containers().get(name);
+        let delete = async {
+            match container.delete(&options).await {
+                Err(_) if !container.exists().await? => Ok(()),
+                outcome => outcome,
+            }
+        };
+        within(PATIENCE, "remove the container", delete).await
+    }
+
+    async fn state(&self, name: &str) -> Result<State> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Inspection {
+            state: State,
+        }
+        let path = format!("/containers/{name}/json");
+        Ok(within(PATIENCE, "inspect the container", self.wire().get::<Inspection>(&path)).await?.state)
+    }
+
+    fn wire(&self) -> Wire<'_> {
+        Wire(&self.socket)
+    }
+}
+
+async fn within<T, E: ToString>(
+    patience: Duration,
+    action: &'static str,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T> {
+    let outcome = tokio::time::timeout(patience, work).await.map_err(|_| "Podman did not answer in time".to_owned());
+    outcome
+        .and_then(|done| done.map_err(|error| error.to_string()))
+        .map_err(|cause| SandboxError::Podman { action, cause })
+}

@@ -1,0 +1,147 @@
+use std::env;
+use std::fs;
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use sd_notify::NotifyState;
+
+use crate::message::Name;
+
+const SERVICE: &str = include_str!("../../systemd/verger@.service");
+const TARGET: &str = include_str!("../../systemd/verger.target");
+/// The variables that a daemon reads. systemd starts it without those of the user's shell.
+const INHERITED: [&str; 5] =
+    ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "VERGER_PODMAN_SOCKET", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+
+/// The user's service manager, and one team's units in it.
+pub struct Systemd {
+    /// `verger`, or `verger-TAG` for a team with a home of its own.
+    stem: String,
+    custom_home: Option<PathBuf>,
+    lasting: PathBuf,
+    until_reboot: PathBuf,
+}
+
+impl Systemd {
+    /// `None` if the user has no manager running. `custom_home` is `VERGER_HOME`, with the team's tag.
+    pub fn find(user_home: &Path, custom_home: Option<(&Path, String)>) -> Option<Self> {
+        let runtime = PathBuf::from(env::var_os("XDG_RUNTIME_DIR")?).join("systemd");
+        UnixStream::connect(runtime.join("private")).ok()?;
+        let config = env::var_os("XDG_CONFIG_HOME").map_or_else(|| user_home.join(".config"), PathBuf::from);
+        Some(Self {
+            stem: custom_home.as_ref().map_or_else(|| "verger".to_owned(), |(_, tag)| format!("verger-{tag}")),
+            custom_home: custom_home.map(|(path, _)| path.to_owned()),
+            lasting: config.join("systemd/user"),
+            until_reboot: runtime.join("user"),
+        })
+    }
+
+    pub fn unit(&self, agent: &Name) -> String {
+        format!("{}@{agent}.service", self.stem)
+    }
+
+    /// Returns once the daemon is ready.
+    pub fn start(&self, agent: &Name) -> io::Result<()> {
+        self.install(if self.lasting.join(self.template()).exists() { &self.lasting } else { &self.until_reboot })?;
+        systemctl(&["start", &self.unit(agent)])
+    }
+
+    /// Does nothing if systemd does not run the agent.
+    pub fn stop(&self, agent: &Name) -> io::Result<()> {
+        let is_installed =
+            [&self.lasting, &self.until_reboot].iter().any(|folder| folder.join(self.template()).exists());
+        if is_installed { systemctl(&["stop", &self.unit(agent)]) } else { Ok(()) }
+    }
+
+    pub fn enable(&self, agent: &Name) -> io::Result<()> {
+        self.install(&self.lasting)?;
+        systemctl(&["enable", &self.target(), &self.unit(agent)])?;
+        systemctl(&["start", "--job-mode=ignore-dependencies", &self.target()])
+    }
+
+    /// The units themselves go with the last agent.
+    pub fn disable(&self, agent: &Name) -> io::Result<()> {
+        if !self.lasting.join(self.template()).exists() {
+            return Ok(());
+        }
+        systemctl(&["disable", &self.unit(agent)])?;
+        let enabled = fs::read_dir(self.lasting.join(format!("{}.wants", self.target())));
+        if enabled.into_iter().flatten().count() > 0 {
+            return Ok(());
+        }
+        systemctl(&["disable", &self.target()])?;
+        // Agents that were only started still need their unit.
+        self.install(&self.until_reboot)?;
+        [self.template(), self.target()].iter().try_for_each(|file| fs::remove_file(self.lasting.join(file)))?;
+        systemctl(&["daemon-reload"])
+    }
+
+    fn install(&self, folder: &Path) -> io::Result<()> {
+        let variables = INHERITED.iter().filter_map(|name| Some((*name, env::var(name).ok()?)));
+        let home = self.custom_home.as_ref().map(|home| ("VERGER_HOME", home.to_string_lossy().into_owned()));
+        let environment =
+            variables.chain(home).map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
+        let service = SERVICE
+            .replace("verger.target", &self.target())
+            .replace("[Service]\n", &format!("[Service]\n{}", environment.collect::<String>()))
+            .replace("=/usr/bin/verger ", &format!("={} ", quoted(&env::current_exe()?.to_string_lossy())));
+        let mut changed = false;
+        for (file, text) in [(self.template(), service.as_str()), (self.target(), TARGET)] {
+            if fs::read_to_string(folder.join(&file)).ok().as_deref() != Some(text) {
+                fs::create_dir_all(folder)?;
+                fs::write(folder.join(file), text)?;
+                changed = true;
+            }
+        }
+        if changed { systemctl(&["daemon-reload"]) } else { Ok(()) }
+    }
+
+    fn template(&self) -> String {
+        format!("{}@.service", self.stem)
+    }
+
+    fn target(&self) -> String {
+        format!("{}.target", self.stem)
+    }
+}
+
+/// Whether the user's services outlive a logout, and start at boot.
+pub fn lingers() -> bool {
+    env::var_os("USER").is_some_and(|user| Path::new("/var/lib/systemd/linger").join(user).exists())
+}
+
+// Outside systemd these do nothing, and under it a lost one is made good by the next.
+
+pub fn notify_ready() {
+    let _ = sd_notify::notify(&[NotifyState::Ready]);
+}
+
+pub fn notify_status(line: &str) {
+    // A line break would start another assignment.
+    let _ = sd_notify::notify(&[NotifyState::Status(&line.replace(char::is_control, " "))]);
+}
+
+pub fn notify_watchdog() {
+    let _ = sd_notify::notify(&[NotifyState::Watchdog]);
+}
+
+/// How often to call [`notify_watchdog`], if at all.
+pub fn watchdog_period() -> Option<Duration> {
+    sd_notify::watchdog_enabled().map(|limit| limit / 2)
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n"))
+}
+
+fn systemctl(arguments: &[&str]) -> io::Result<()> {
+    let output = Command::new("systemctl").arg("--user").args(arguments).stdin(Stdio::null()).output()?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    Err(io::Error::other(format!("`systemctl --user {}` failed: {}", arguments.join(" "), complaint.trim())))
+}

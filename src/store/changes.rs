@@ -1,0 +1,52 @@
+//! Carries out the supervisor's writes.
+
+use super::sql::{Json, params};
+use super::sqlite::Durability;
+use super::{Result, Store, Write};
+use crate::briefing::notices;
+use crate::event::Change;
+use crate::message::{MAX_TEXT, Voice, clip};
+
+impl Store {
+    /// All of them, or none.
+    pub fn apply(&self, changes: &[Change]) -> Result<()> {
+        let is_promise = |change: &Change| matches!(change, Change::HandedOff(_) | Change::TurnCompleted { .. });
+        let durability = if changes.iter().any(is_promise) { Durability::PowerCut } else { Durability::Crash };
+        self.write(durability, |write| changes.iter().try_for_each(|change| write.apply(change)))
+    }
+}
+
+impl Write<'_> {
+    fn apply(&mut self, change: &Change) -> Result<()> {
+        match change {
+            Change::Record(activity) => self.record(activity),
+            Change::HabitFired(habit) => {
+                let upsert = "INSERT INTO fired_habits (owner, habit, fired_at) VALUES ($1, $2, $3)
+                              ON CONFLICT (owner, habit) DO UPDATE SET fired_at = $3";
+                self.db.execute(upsert, params![self.me, habit, self.now]).map(drop)
+            }
+            Change::TurnOpened => self.update_session("unfinished", true),
+            Change::Responded { context_tokens, seen } => {
+                self.update_session("context_tokens", context_tokens)?;
+                self.mark_seen(seen)?;
+                self.set_aside_suspects()
+            }
+            Change::Window(tokens) => self.update_session("context_window", tokens),
+            Change::Kept(ids) => {
+                self.update_session("begun", true)?;
+                ids.iter().try_for_each(|&id| self.mark_kept(id))
+            }
+            Change::TurnCompleted { final_text } => {
+                self.update_session("unfinished", false)?;
+                self.set_aside_suspects()?;
+                let text = if final_text.trim().is_empty() { notices::NO_FINAL_TEXT } else { final_text };
+                self.answer_people(Voice::Agent, |_| clip(text, MAX_TEXT))
+            }
+            Change::HandedOff(handoff) => self.update_session("handoff", Json(handoff)),
+            Change::Acquitted => {
+                let update = "UPDATE deliveries SET strikes = 0 WHERE recipient = $1 AND strikes > 0";
+                self.db.execute(update, params![self.me]).map(drop)
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What an agent has done, kept within bounds.
+
+use serde::Serialize;
+
+use super::sql::{FromRow, Json, Row, params};
+use super::{Result, Store, Write};
+use crate::event::{Activity, Moment};
+use crate::message::Name;
+
+/// How many entries of history each agent keeps.
+pub(super) const KEPT_ENTRIES: i64 = 50_000;
+/// How many of the messages that it has dealt with each recipient keeps.
+pub(super) const KEPT_MESSAGES: i64 = 50_000;
+pub(super) const PRUNE_EVERY: i64 = 1_000;
+const PAGE: i64 = 500;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entry {
+    /// Counts the agent's entries from 1.
+    pub number: i64,
+    pub session: i64,
+    pub at: Moment,
+    #[serde(flatten)]
+    pub activity: Activity,
+}
+
+impl FromRow for Entry {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let (number, session, at, Json(activity)) = FromRow::from_row(row)?;
+        Ok(Self { number, session, at, activity })
+    }
+}
+
+impl Store {
+    /// The next page of entries after the one with this number.
+    pub fn history(&self, agent: &Name, after: i64) -> Result<Vec<Entry>> {
+        let query = "SELECT number, session, at, body FROM activity WHERE owner = $1 AND number > $2
+                     ORDER BY number LIMIT $3";
+        self.db.all(query, params![agent, after, PAGE])
+    }
+
+    /// The number of the agent's last entry from before this moment, or 0.
+    pub fn last_entry_before(&self, agent: &Name, moment: Moment) -> Result<i64> {
+        let query = "SELECT number FROM activity WHERE owner = $1 AND at < $2 ORDER BY number DESC LIMIT 1";
+        Ok(self.db.first(query, params![agent, moment])?.unwrap_or(0))
+    }
+}
+
+impl Write<'_> {
+    pub(super) fn record(&self, activity: &Activity) -> Result<()> {
+        let number: i64 = self.db.one(
+            "INSERT INTO activity (owner, number, session, at, body)
+             VALUES ($1, (SELECT coalesce(max(number), 0) + 1 FROM activity WHERE owner = $1),
+                     (SELECT max(number) FROM sessions WHERE owner = $1), $2, $3)
+             RETURNING number",
+            params![self.me, self.now, Json(activity)],
+        )?;
+        if number % PRUNE_EVERY == 0 { self.prune(number) } else { Ok(()) }
+    }
+
+    /// People have no daemon, so every agent prunes for them too. Unread mail always stays.
+    fn prune(&self, latest: i64) -> Result<()> {
+        self.db.execute(
+            "DELETE FROM activity WHERE owner = $1 AND number <= $2",
+            params![self.me, latest - KEPT_ENTRIES],
+        )?;
+        let recipients = "SELECT name FROM principals WHERE name = $1 OR is_agent = 0";
+        for recipient in self.db.all::<Name>(recipients, params![self.me])? {
+            self.db.execute(
+                "DELETE FROM messages WHERE id IN (
+                     SELECT message FROM deliveries WHERE recipient = $1 AND stage = 'kept' AND seen_at IS NOT NULL
+                     AND message <= (SELECT message FROM deliveries WHERE recipient = $1
+                                     ORDER BY message DESC LIMIT 1 OFFSET $2))",
+                params![recipient, KEPT_MESSAGES],
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! Squares the store with what a container left behind. This is where "exactly once" is kept.
+
+use super::messages::MESSAGE;
+use super::sql::{Json, damaged, params};
+use super::sqlite::Durability;
+use super::{Result, Resumption, Store, Write};
+use crate::briefing::{self, MAX_OPEN_REQUESTS, notices};
+use crate::config::Budget;
+use crate::event::{Activity, Blame, Clearing, Ending, Handoff, HandoffAuthor, Recovered, SessionRecord, Transcript};
+use crate::message::{Message, MessageId, Voice};
+
+/// How much of a session's history a reconstructed note is drawn from.
+const HISTORY_FOR_NOTE: i64 = 1_000;
+
+impl Store {
+    /// The container must be gone, so that the transcript is final.
+    pub fn recover(
+        &self,
+        clearing: &Clearing,
+        transcript: &Transcript,
+        budget: Budget,
+    ) -> Result<(Recovered, Resumption)> {
+        self.write(Durability::Crash, |write| {
+            let ended = write.session()?;
+            write
+                .db
+                .execute("DELETE FROM commands WHERE agent = $1 AND id = $2", params![write.me, clearing.command])?;
+            if clearing.blame == Blame::Input {
+                write.strike_unseen()?;
+            }
+            let requeued = match write.final_note(&ended, clearing.ending.as_ref())? {
+                Some(handoff) => write.rotate(&ended, handoff).map(|()| false)?,
+                None => write.reconcile(&ended, transcript)?,
+            };
+            let session = write.session()?;
+            let inherited = write.handoff_of(session.number - 1)?.filter(|_| !session.begun);
+            let open_requests = write.open_requests(session.number - 1)?;
+            let recovered = Recovered {
+                briefing: inherited.map(|handoff| briefing::opening(session.number, &handoff, &open_requests)),
+                fired_habits: write
+                    .db
+                    .all("SELECT habit, fired_at FROM fired_habits WHERE owner = $1", params![write.me])?,
+                unseen: write.unseen()?,
+                inbox: self.inbox(budget)?,
+                session,
+                requeued,
+            };
+            Ok((recovered, self.resumption()?))
+        })
+    }
+}
+
+impl Write<'_> {
+    fn session(&self) -> Result<SessionRecord> {
+        self.store.session_of(self.me)?.ok_or_else(|| damaged("the agent has no session"))
+    }
+
+    fn strike_unseen(&self) -> Result<()> {
+        let update = "UPDATE deliveries SET strikes = strikes + 1
+                      WHERE recipient = $1 AND delivered_at IS NOT NULL AND seen_at IS NULL";
+        self.db.execute(update, params![self.me]).map(drop)
+    }
+
+    /// Messages written to the session and not known to be in its transcript, each with whether it was seen.
+    fn in_doubt(&self) -> Result<Vec<(MessageId, bool)>> {
+        let query = "SELECT message, seen_at IS NOT NULL FROM deliveries WHERE recipient = $1 AND stage = 'written'";
+        self.db.all(query, params![self.me])
+    }
+
+    /// The session goes on: whatever its transcript lacks is queued again. Says whether anything was.
+    fn reconcile(&self, session: &SessionRecord, transcript: &Transcript) -> Result<bool> {
+        let mut requeued = false;
+        let is_sure = transcript.whole && (transcript.begun || !session.begun);
+        for (id, seen) in self.in_doubt()? {
+            if transcript.messages.contains(&id) {
+                self.mark_kept(id)?;
+            } else {
+                // The model may have acted on one that it saw, though the conversation has lost all trace of it.
+                self.requeue(id, seen || !is_sure)?;
+                requeued = true;
+            }
+        }
+        match (session.begun, transcript.begun) {
+            (true, _) => {}
+            (false, true) => self.update_session("begun", true)?,
+            (false, false) => self.renew_session()?,
+        }
+        Ok(requeued)
+    }
+
+    /// The note with which the session ends, if it does.
+    fn final_note(&mut self, session: &SessionRecord, ending: Option<&Ending>) -> Result<Option<Handoff>> {
+        Ok(match (ending, self.handoff_of(session.number)?) {
+            (Some(Ending::Reset { note }), _) => {
+                self.answer_people(Voice::Supervisor, notices::reset)?;
+                let update = "UPDATE deliveries SET owed = 0 WHERE recipient = $1 AND owed = 1 AND seen_at IS NOT NULL";
+                self.db.execute(update, params![self.me])?;
+                let (unfinished, note) = (note.is_some(), note.clone().unwrap_or_default());
+                Some(Handoff { author: HandoffAuthor::Operator, note, unfinished })
+            }
+            (Some(Ending::Reconstruct { why, carry_on }), None) => {
+                let inherited = self.handoff_of(session.number - 1)?;
+                let note = briefing::reconstruct(why, &self.history_for_note(session.number)?, inherited.as_ref());
+                Some(Handoff { author: HandoffAuthor::Supervisor, note, unfinished: *carry_on })
+            }
+            (_, written) => written,
+        })
+    }
+
+    /// The session is over: what the model saw stays with it, and the rest goes to the next.
+    fn rotate(&self, ended: &SessionRecord, handoff: Handoff) -> Result<()> {
+        self.unseen()?.into_iter().try_for_each(|id| self.requeue(id, false))?;
+        self.in_doubt()?.into_iter().try_for_each(|(id, _)| self.mark_kept(id))?;
+        // Whatever the note says, a person who is waiting for an answer is unfinished work.
+        let awaited = self.open_requests(ended.number)?.iter().any(|request| request.voice == Voice::Person);
+        let unfinished = handoff.unfinished || awaited;
+        self.update_session("handoff", Json(&handoff))?;
+        self.record(&Activity::Cycled { handoff })?;
+        self.open_session(ended.number + 1, unfinished)
+    }
+
+    /// Unanswered messages, oldest first: any from people, and those that agents sent to this session.
+    fn open_requests(&self, session: i64) -> Result<Vec<Message>> {
+        let query = format!(
+            "SELECT {MESSAGE} FROM deliveries d JOIN messages m ON m.id = d.message
+             WHERE d.recipient = $1 AND d.owed = 1 AND d.seen_at IS NOT NULL AND (m.voice = 'person'
+                 OR d.seen_at >= (SELECT started_at FROM sessions WHERE owner = $1 AND number = $2))
+             ORDER BY m.voice = 'person' DESC, m.id DESC LIMIT $3"
+        );
+        let mut requests: Vec<Message> = self.db.all(&query, params![self.me, session, MAX_OPEN_REQUESTS as u64])?;
+        requests.sort_by_key(|request| request.id);
+        Ok(requests)
+    }
+
+    /// Leaves out the messages that the next session gets anyway: as mail, or as open requests.
+    fn history_for_note(&self, session: i64) -> Result<Vec<Activity>> {
+        let query = "SELECT body FROM (SELECT number, session, body FROM activity WHERE owner = $1
+                                       ORDER BY number DESC LIMIT $3) latest
+                     WHERE session = $2 ORDER BY number";
+        let is_settled =
+            "SELECT seen_at IS NOT NULL AND owed = 0 FROM deliveries WHERE recipient = $1 AND message = $2";
+        let mut history = Vec::new();
+        for Json(activity) in self.db.all(query, params![self.me, session, HISTORY_FOR_NOTE])? {
+            match &activity {
+                Activity::Received { id, .. } if self.db.first(is_settled, params![self.me, id])? != Some(true) => {}
+                _ => history.push(activity),
+            }
+        }
+        Ok(history)
+    }
+}

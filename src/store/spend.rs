@@ -1,0 +1,110 @@
+//! Money spent, by agent and local day.
+
+use jiff::civil::Date;
+use jiff::{ToSpan, ZonedDateTime};
+use serde::Serialize;
+
+use super::sql::{columns, params};
+use super::sqlite::Durability;
+use super::{Result, Store, Write};
+use crate::config::Budget;
+use crate::event::{Charge, Usd, Wait, WaitReason};
+use crate::message::Name;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct DaySpend {
+    pub day: Date,
+    pub name: Name,
+    pub spent_usd: Usd,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+columns!(DaySpend { day, name, spent_usd, input_tokens, output_tokens });
+
+impl Store {
+    /// Notes the most that a request can cost, so that it is charged even if the daemon dies. Says why
+    /// the request may not be made, if so; it is to be settled either way.
+    pub fn reserve(&self, most: Usd, budget: Budget) -> Result<Option<Wait>> {
+        self.write(Durability::Crash, |write| {
+            write.db.execute("UPDATE agents SET reserved = reserved + $2 WHERE name = $1", params![write.me, most])?;
+            self.over_budget(budget)
+        })
+    }
+
+    pub fn settle(&self, reserved: Usd, charge: Charge) -> Result<()> {
+        self.write(Durability::Crash, |write| write.settle_request(reserved, charge))
+    }
+
+    /// Lets an agent spend more today. The team's cap rises by as much.
+    pub fn raise_budget(&self, agent: &Name, amount: Usd, team: &[Name]) -> Result<()> {
+        self.write(Durability::PowerCut, |write| {
+            let insert = "INSERT INTO raises (day, agent, owner, amount) VALUES ($1, $2, $3, $4)";
+            write.db.execute(insert, params![today(), agent, write.me, amount])?;
+            team.iter().for_each(|member| write.wake(member));
+            Ok(())
+        })
+    }
+
+    /// Today's spend and that of the days before it, latest first.
+    pub fn spend(&self, days: u16) -> Result<Vec<DaySpend>> {
+        let query = "SELECT day, owner, cost, input_tokens, output_tokens FROM spend WHERE day > $1
+                     ORDER BY day DESC, owner";
+        self.db.all(query, params![today().checked_sub(i64::from(days).days()).unwrap_or(Date::MIN)])
+    }
+
+    /// The budget with today's raises added.
+    pub fn budget_today(&self, agent: &Name, budget: Budget) -> Result<Budget> {
+        let (own, all) = self.db.one::<(Usd, Usd)>(
+            "SELECT coalesce(sum(amount) FILTER (WHERE agent = $2), 0), coalesce(sum(amount), 0) FROM raises WHERE day = $1",
+            params![today(), agent],
+        )?;
+        Ok(Budget { daily: budget.daily + own, team_daily: budget.team_daily.map(|cap| cap + all) })
+    }
+
+    pub fn spent_today(&self, agent: &Name) -> Result<Usd> {
+        let query = "SELECT cost FROM spend WHERE day = $1 AND owner = $2";
+        Ok(self.db.first(query, params![today(), agent])?.unwrap_or_default())
+    }
+
+    pub fn team_spent_today(&self) -> Result<Usd> {
+        self.db.one("SELECT coalesce(sum(cost), 0) FROM spend WHERE day = $1", params![today()])
+    }
+
+    pub(super) fn over_budget(&self, budget: Budget) -> Result<Option<Wait>> {
+        let budget = self.budget_today(&self.me, budget)?;
+        let spent = match budget.team_daily {
+            _ if self.spent_today(&self.me)? >= budget.daily => format!("today's {}", budget.daily),
+            Some(cap) if self.team_spent_today()? >= cap => format!("the team's {cap} for today"),
+            Some(_) | None => return Ok(None),
+        };
+        let detail = format!("{spent} is spent; `verger budget {} +10` raises it", self.me);
+        let midnight = ZonedDateTime::now().tomorrow().and_then(|day| day.start_of_day());
+        Ok(Some(Wait { until: midnight.ok().map(|at| at.timestamp().into()), ..Wait::new(WaitReason::Budget, detail) }))
+    }
+}
+
+impl Write<'_> {
+    /// Nobody saw how the last daemon's open requests ended, so they cost all that they could have.
+    pub(super) fn charge_abandoned_requests(&self) -> Result<()> {
+        let reserved = self.db.one("SELECT reserved FROM agents WHERE name = $1", params![self.me])?;
+        self.settle_request(reserved, Charge { cost: reserved, ..Charge::default() })
+    }
+
+    fn settle_request(&self, reserved: Usd, charge: Charge) -> Result<()> {
+        self.db.execute("UPDATE agents SET reserved = reserved - $2 WHERE name = $1", params![self.me, reserved])?;
+        if charge == Charge::default() {
+            return Ok(());
+        }
+        let upsert = "INSERT INTO spend (day, owner, cost, input_tokens, output_tokens) VALUES ($1, $2, $3, $4, $5)
+                      ON CONFLICT (day, owner) DO UPDATE SET cost = spend.cost + $3,
+                          input_tokens = spend.input_tokens + $4, output_tokens = spend.output_tokens + $5";
+        self.db
+            .execute(upsert, params![today(), self.me, charge.cost, charge.tokens.input, charge.tokens.output])
+            .map(drop)
+    }
+}
+
+fn today() -> Date {
+    ZonedDateTime::now().date()
+}

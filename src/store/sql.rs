@@ -1,0 +1,142 @@
+//! The values that cross into the database, and back.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Result, StoreError};
+use crate::event::{Moment, Usd};
+use crate::message::{MessageId, Name, Voice};
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Null,
+    Integer(i64),
+    Text(String),
+}
+
+/// The values of `$1`, `$2` and so on.
+macro_rules! params {
+    ($($value:expr),* $(,)?) => { &[$($crate::store::sql::ToValue::to_value(&$value)),*] };
+}
+pub(super) use params;
+
+/// A value that is kept as JSON text.
+pub struct Json<T>(pub T);
+
+pub trait ToValue {
+    fn to_value(&self) -> Value;
+}
+
+/// A column, or a run of columns.
+pub trait FromRow: Sized {
+    fn from_row(row: &mut Row) -> Result<Self>;
+}
+
+pub type Row = std::iter::Peekable<std::vec::IntoIter<Value>>;
+
+impl<T: ToValue + ?Sized> ToValue for &T {
+    fn to_value(&self) -> Value {
+        (**self).to_value()
+    }
+}
+
+impl<T: ToValue> ToValue for Option<T> {
+    fn to_value(&self) -> Value {
+        self.as_ref().map_or(Value::Null, T::to_value)
+    }
+}
+
+impl<T: FromRow> FromRow for Option<T> {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        match row.next_if(|value| matches!(value, Value::Null)) {
+            Some(_) => Ok(None),
+            None => T::from_row(row).map(Some),
+        }
+    }
+}
+
+impl ToValue for str {
+    fn to_value(&self) -> Value {
+        Value::Text(self.to_owned())
+    }
+}
+
+impl<T: Serialize> ToValue for Json<T> {
+    fn to_value(&self) -> Value {
+        Value::Text(serde_json::to_string(&self.0).expect("stored types have only string keys"))
+    }
+}
+
+impl<T: DeserializeOwned> FromRow for Json<T> {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        serde_json::from_str(&String::from_row(row)?).map(Json).map_err(damaged)
+    }
+}
+
+/// Ties a type to a kind of value, by one conversion each way.
+macro_rules! column {
+    ($type:ty, $kind:ident, $to:expr, $from:expr) => {
+        impl ToValue for $type {
+            fn to_value(&self) -> Value {
+                let convert: fn(&$type) -> _ = $to;
+                Value::$kind(convert(self))
+            }
+        }
+
+        impl FromRow for $type {
+            fn from_row(row: &mut Row) -> Result<Self> {
+                match row.next() {
+                    Some(Value::$kind(value)) => $from(value),
+                    other => Err(damaged(format_args!("expected {}, found {other:?}", stringify!($type)))),
+                }
+            }
+        }
+    };
+}
+
+column!(i64, Integer, |&number| number, Ok);
+column!(u64, Integer, |&number| number.min(1 << 40) as i64, |number| u64::try_from(number).map_err(damaged));
+column!(bool, Integer, |&flag| i64::from(flag), |number| Ok(number != 0));
+column!(Moment, Integer, |moment| moment.0, |millis| Ok(Moment(millis)));
+column!(Usd, Integer, |amount| amount.0, |micros| Ok(Usd(micros)));
+column!(MessageId, Integer, |id| id.0, |id| Ok(MessageId(id)));
+column!(String, Text, String::clone, Ok);
+column!(Name, Text, Name::to_string, |text| Name::try_from(text).map_err(damaged));
+column!(uuid::Uuid, Text, uuid::Uuid::to_string, |text: String| text.parse().map_err(damaged));
+column!(jiff::civil::Date, Text, jiff::civil::Date::to_string, |text: String| text.parse().map_err(damaged));
+column!(Voice, Text, |voice| voice.as_str().to_owned(), |text: String| {
+    [Voice::Person, Voice::Agent, Voice::Supervisor]
+        .into_iter()
+        .find(|v| v.as_str() == text)
+        .ok_or_else(|| damaged(text))
+});
+
+macro_rules! tuple {
+    ($($column:ident),+) => {
+        impl<$($column: FromRow),+> FromRow for ($($column,)+) {
+            fn from_row(row: &mut Row) -> Result<Self> {
+                Ok(($($column::from_row(row)?,)+))
+            }
+        }
+    };
+}
+
+tuple!(A, B);
+tuple!(A, B, C);
+tuple!(A, B, C, D);
+
+/// Reads a struct from consecutive columns, one for each field named.
+macro_rules! columns {
+    ($type:ident { $($field:ident),+ $(,)? }) => {
+        impl $crate::store::sql::FromRow for $type {
+            fn from_row(row: &mut $crate::store::sql::Row) -> $crate::store::Result<Self> {
+                Ok(Self { $($field: $crate::store::sql::FromRow::from_row(row)?),+ })
+            }
+        }
+    };
+}
+pub(super) use columns;
+
+pub fn damaged(what: impl std::fmt::Display) -> StoreError {
+    StoreError::Damaged(what.to_string())
+}

@@ -1,0 +1,138 @@
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::text::{DIM, GOOD, Line, NOTABLE, PLAIN, STRONG, TROUBLE, local_time, table, tokens};
+use crate::config::Home;
+use crate::control::{Vitals, Watch};
+use crate::event::{Moment, State, Status, Usd, Wait, WaitReason, brief_duration};
+use crate::message::Name;
+use crate::store::{self, Store};
+
+/// A daemon answers in well under a millisecond, unless it is frozen.
+const DAEMON_PATIENCE: Duration = Duration::from_secs(2);
+
+/// One agent, as `verger status --json` prints it.
+#[derive(Debug, Serialize)]
+pub struct AgentView {
+    pub name: Name,
+    pub state: State,
+    /// What it waits for, in a word or two; or why it failed, or is restarting.
+    pub reason: Option<String>,
+    /// More on a wait.
+    pub detail: Option<String>,
+    pub until: Option<Moment>,
+    pub since: Option<Moment>,
+    pub session: Option<i64>,
+    pub context_tokens: u64,
+    pub context_window: Option<u64>,
+    pub queued: u64,
+    pub oldest_queued_at: Option<Moment>,
+    pub set_aside: u64,
+    pub spent_today_usd: Usd,
+    pub config_error: Option<String>,
+    pub change_pending: bool,
+    pub pid: Option<i32>,
+}
+
+impl AgentView {
+    pub fn read(home: &Home, store: &Store, name: &Name) -> store::Result<Self> {
+        let mut watch = Watch::open(&home.run_folder(), name);
+        let vitals = watch.as_mut().and_then(|watch| watch.next(Some(DAEMON_PATIENCE)).transpose());
+        let standing = store.standing(name)?;
+        let pid = watch.filter(|_| vitals.is_some()).and_then(|watch| watch.daemon().ok());
+        let stored = standing.status.clone();
+        let only =
+            |state, detail: Option<&str>| Status { state, detail: detail.map(str::to_owned), ..Status::default() };
+        let status = match vitals {
+            Some(Ok(Vitals { store_trouble: Some(trouble), .. })) => {
+                Status { state: State::Waiting, wait: Some(Wait::new(WaitReason::Store, trouble)), ..stored }
+            }
+            Some(Ok(Vitals { ready: true, .. })) => stored,
+            Some(Ok(_)) => only(State::Starting, None),
+            Some(Err(_)) => Status { detail: Some("its daemon does not answer".to_owned()), wait: None, ..stored },
+            None => {
+                let config_error = home.load_agent(name).err().map(|error| error.summary);
+                let status = match stored.state {
+                    State::Stopped | State::Failed => stored,
+                    _ => only(State::Stopped, Some("its daemon was killed")),
+                };
+                Status { config_error, ..status }
+            }
+        };
+        Ok(Self {
+            name: name.clone(),
+            state: status.state,
+            reason: status.wait.as_ref().map(|wait| wait.reason.to_string()).or(status.detail),
+            until: status.wait.as_ref().and_then(|wait| wait.until),
+            detail: status.wait.map(|wait| wait.detail),
+            since: standing.state_since.filter(|_| status.state == standing.status.state),
+            session: standing.session.as_ref().map(|session| session.number),
+            context_tokens: standing.session.as_ref().map_or(0, |session| session.context_tokens),
+            context_window: standing.session.and_then(|session| session.window),
+            queued: standing.queued,
+            oldest_queued_at: standing.oldest_queued_at,
+            set_aside: standing.set_aside,
+            spent_today_usd: standing.spent_today,
+            config_error: status.config_error,
+            change_pending: status.change_pending,
+            pid: pid.map(|pid| pid.as_raw_pid()),
+        })
+    }
+
+    /// Why it is as it is, and what would change that.
+    pub fn why(&self) -> Option<String> {
+        let reason = self.reason.iter().chain(&self.detail).cloned().collect::<Vec<_>>().join(": ");
+        let next = match self.state {
+            State::Stopped | State::Failed => Some(format!("`verger start {}` starts it", self.name)),
+            _ => self.until.map(|until| format!("next try at {}", local_time(until))),
+        };
+        let parts: Vec<_> = [reason].into_iter().filter(|reason| !reason.is_empty()).chain(next).collect();
+        (!parts.is_empty()).then(|| parts.join("; "))
+    }
+
+    /// Its name and state, in a sentence.
+    pub fn summary(&self) -> String {
+        format!("{} is {}{}", self.name, self.state, self.why().map(|why| format!(": {why}")).unwrap_or_default())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let kept = if self.pid.is_some() { "the last good settings are in use" } else { "it cannot start" };
+        let notes = [
+            self.why(),
+            self.config_error.as_ref().map(|error| format!("{error} ({kept})")),
+            self.change_pending.then(|| "new settings apply when it is next idle".to_owned()),
+            (self.set_aside > 0).then(|| format!("messages set aside: {}", self.set_aside)),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+}
+
+pub fn status_table(agents: &[AgentView]) -> Vec<Line> {
+    let now = Moment::from(Timestamp::now());
+    let age = |moment: Option<Moment>| moment.map(|moment| brief_duration(now.since(moment)));
+    let row = |agent: &AgentView| {
+        let style = match agent.state {
+            State::Working | State::Cycling | State::Starting => GOOD,
+            State::Idle => PLAIN,
+            State::Asleep | State::Stopped => DIM,
+            State::Waiting => NOTABLE,
+            State::Failed => TROUBLE,
+        };
+        let share = agent.context_window.and_then(|window| (agent.context_tokens * 100).checked_div(window));
+        [
+            Line::styled(STRONG, &agent.name),
+            Line::styled(style, agent.state),
+            age(agent.since).unwrap_or_default().into(),
+            agent.session.map(|number| number.to_string()).unwrap_or_default().into(),
+            Line::from(tokens(agent.context_tokens))
+                .then(DIM, share.map(|share| format!(" {share}%")).unwrap_or_default()),
+            Line::from(agent.queued)
+                .then(DIM, age(agent.oldest_queued_at).map(|age| format!(" for {age}")).unwrap_or_default()),
+            agent.spent_today_usd.into(),
+            agent.notes().join("\n").into(),
+        ]
+    };
+    table(Some(["NAME", "STATE", "FOR", "SESSION", "CONTEXT", "QUEUED", "TODAY", "WHY"]), agents.iter().map(row))
+}

@@ -1,0 +1,9 @@
+//! The read model: what the store and the daemons say, in the shape that people are shown.
+
+mod agent;
+mod history;
+mod text;
+
+pub use agent::{AgentView, status_table};
+pub use history::entry_lines;
+pub use text::{DIM, GOOD, Line, NOTABLE, STRONG, TROUBLE, harmless, local_time, table, tokens};

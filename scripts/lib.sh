@@ -23,7 +23,8 @@ prepare_drop() {
     env -i -C "$(account_home)" HOME="$(account_home)" USER="$account" LANG=C.UTF-8
     PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin XDG_RUNTIME_DIR="$runtime_dir")
   local name
-  for name in TERM NO_COLOR RUST_BACKTRACE VERGER_BASE_IMAGE http_proxy https_proxy no_proxy; do
+  for name in TERM NO_COLOR RUST_BACKTRACE http_proxy https_proxy no_proxy \
+    VERGER_BASE_IMAGE VERGER_SMALL_DISK VERGER_CHAOS_KILLS VERGER_CHAOS_SEED; do
     if [ -n "${!name:-}" ]; then drop+=("$name=${!name}"); fi
   done
 }
@@ -103,4 +104,11 @@ set_up() {
 # Runs a cargo command whose programs are started by scripts/as-account.
 cargo_as_account() {
   cargo --config "target.'cfg(unix)'.runner = ['$repo/scripts/as-account']" "$@"
+}
+
+# Quiet unless it fails. Podman's layer cache makes this quick when the Containerfile has not changed.
+build_image() {
+  say "Building the agent image"
+  local log
+  log=$(cargo_as_account run --quiet --locked -- image build 2>&1) || { echo "$log" >&2; return 1; }
 }

@@ -149,6 +149,7 @@ pub struct Agents {
 pub struct Send {
     pub to: String,
     /// The message, or `-` to read it from standard input
+    #[arg(allow_hyphen_values = true, value_parser = message_text)]
     pub text: String,
     /// Wait for the reply, and print that in place of the id
     #[arg(long)]
@@ -206,6 +207,12 @@ pub fn parse() -> Result<Command> {
     }
     let _ = write!(help, "\nOptions:\n{{options}}\n\nTo begin:\n  {EXAMPLE}\n");
     Ok(Cli::from_arg_matches(&command.help_template(help).try_get_matches()?)?.command)
+}
+
+/// A text may open with a dash, as a list does. One word that does is a misspelt option.
+fn message_text(text: &str) -> Result<String, &'static str> {
+    let is_option = text.len() > 1 && text.starts_with('-') && !text.contains(char::is_whitespace);
+    if is_option { Err("there is no such option; to send this as text, pipe it to `-`") } else { Ok(text.to_owned()) }
 }
 
 fn message_id(text: &str) -> Result<MessageId, &'static str> {

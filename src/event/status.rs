@@ -8,7 +8,7 @@ use super::Moment;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub state: State,
-    /// Set exactly when the state is `Waiting`.
+    /// Set when the state is `Waiting`. A daemon that stops leaves it for the next.
     pub wait: Option<Wait>,
     /// Why it failed or is starting again, or what it is doing.
     pub detail: Option<String>,

@@ -130,7 +130,7 @@ impl Reply {
         let mut message = self.message(request);
         let stop = json!({ "stop_reason": message["stop_reason"].take() });
         message["content"] = json!([]);
-        message["usage"]["output_tokens"] = 1.into();
+        message["usage"]["output_tokens"] = self.usage["output_tokens"].as_u64().min(Some(1)).into();
         let mut rest = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
             let mut opening = block.clone();

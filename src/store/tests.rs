@@ -1,1 +1,235 @@
+use std::sync::mpsc;
 
+use tempfile::TempDir;
+
+use super::history::{KEPT_ENTRIES, KEPT_MESSAGES, PRUNE_EVERY};
+use super::*;
+use crate::config::Budget;
+use crate::event::{Activity, Blame, Change, Charge, Clearing, Recovered, Transcript, Usd};
+use crate::message::{Draft, MAX_QUEUE, MessageId};
+
+const BUDGET: Budget = Budget { daily: Usd(1_000), team_daily: None };
+
+struct Fixture {
+    folder: TempDir,
+    ada: Store,
+    dev: Store,
+}
+
+fn name(text: &str) -> Name {
+    Name::agent(text).unwrap()
+}
+
+fn draft(to: &str, text: &str) -> Draft {
+    Draft { to: to.to_owned(), text: text.to_owned(), ..Draft::default() }
+}
+
+fn lease(folder: &TempDir, agent: &str) -> Store {
+    Store::lease(&folder.path().join("db"), name(agent), Box::new(|_| None)).unwrap()
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let ada = Store::open(&folder.path().join("db"), name("ada"), Box::new(|_| None)).unwrap();
+        ada.introduce(&name("ada"), &[name("dev"), name("qa")]).unwrap();
+        Self { dev: lease(&folder, "dev"), ada, folder }
+    }
+
+    fn send(&self) -> MessageId {
+        self.ada.send(&draft("dev", "Hello.")).unwrap()
+    }
+
+    /// The ids of the next batch, each with whether it is a repeat.
+    fn collect(&self) -> Vec<(MessageId, bool)> {
+        self.dev.collect().unwrap().0.iter().map(|delivery| (delivery.message.id, delivery.repeat)).collect()
+    }
+
+    fn respond(&self, seen: &[MessageId]) {
+        self.dev.apply(&[Change::Responded { context_tokens: 1, seen: seen.to_vec() }]).unwrap();
+    }
+
+    fn recover(&self, blame: Blame, standing: &[MessageId], whole: bool) -> Recovered {
+        let transcript = Transcript { begun: true, messages: standing.iter().copied().collect(), whole };
+        self.dev.recover(&Clearing { blame, ..Clearing::default() }, &transcript, BUDGET).unwrap().0
+    }
+
+    /// Stores many messages to `dev` at this stage, faster than `send` could.
+    fn fill(&self, count: i64, stage: &str) {
+        let messages = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
+                        INSERT INTO messages (sender, voice, sent_at, text) SELECT 'ada', 'person', 0, 'x' FROM n";
+        self.ada.db.execute(messages, params![count]).unwrap();
+        let deliveries = "INSERT OR IGNORE INTO deliveries (recipient, message, bytes, owed, stage, seen_at)
+                          SELECT 'dev', id, 1, 0, $1, 0 FROM messages";
+        self.ada.db.execute(deliveries, params![stage]).unwrap();
+    }
+}
+
+fn refusal<T: std::fmt::Debug>(outcome: Result<T>) -> Refusal {
+    match outcome {
+        Err(StoreError::Refused(refusal)) => refusal,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn the_linked_sqlite_has_the_fix_for_commits_lost_to_a_checkpoint() {
+    assert!(rusqlite::version_number() >= 3_051_003);
+}
+
+#[test]
+fn the_doorbell_is_rung_before_the_commit_and_let_go_after_it() {
+    let Fixture { folder, dev, .. } = Fixture::new();
+    let (tell, told) = mpsc::channel();
+    let doorbell = move |_: &Name| {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+        tell.send((dev.has_mail().unwrap(), theirs)).unwrap();
+        Some(ours.into())
+    };
+    let ada = Store::open(&folder.path().join("db"), name("ada"), Box::new(doorbell)).unwrap();
+    let daemon = lease(&folder, "dev");
+    let sender = std::thread::spawn(move || ada.send(&draft("dev", "Hello.")).unwrap());
+    let (had_mail, connection) = told.recv().unwrap();
+    std::io::read_to_string(connection).unwrap();
+    assert!(!had_mail && daemon.has_mail().unwrap());
+    sender.join().unwrap();
+}
+
+#[test]
+fn a_key_makes_a_retry_harmless_and_cannot_swallow_another_message() {
+    let store = Fixture::new();
+    let keyed = |text| Draft { key: Some("k".to_owned()), ..draft("dev", text) };
+    let id = store.ada.send(&keyed("one")).unwrap();
+    assert_eq!(store.ada.send(&keyed("one")).unwrap(), id);
+    assert_eq!(refusal(store.ada.send(&keyed("two"))), Refusal::KeyInUse(id));
+    assert_eq!(store.collect().len(), 1);
+}
+
+#[test]
+fn recovery_queues_again_only_what_the_transcript_lacks_and_marks_what_may_have_been_acted_on() {
+    let store = Fixture::new();
+    let [standing, seen, unseen] = [(); 3].map(|()| store.send());
+    store.collect();
+    store.respond(&[seen]);
+    let recovered = store.recover(Blame::Nobody, &[standing], true);
+    assert_eq!((recovered.unseen, recovered.requeued), (vec![standing], true));
+    assert_eq!(store.collect(), [(seen, true), (unseen, false)]);
+    store.recover(Blame::Nobody, &[], false);
+    assert_eq!(store.collect(), [(seen, true), (unseen, true)]);
+}
+
+#[test]
+fn a_message_that_merely_meets_crashes_is_never_set_aside() {
+    let store = Fixture::new();
+    let batch = [(); 2].map(|()| (store.send(), false));
+    for _ in 0..20 {
+        assert_eq!(store.collect(), batch);
+        store.recover(Blame::Nobody, &[], true);
+    }
+}
+
+#[test]
+fn a_suspect_is_set_aside_only_once_a_turn_works_without_it_and_strikes_outlive_the_daemon() {
+    let mut store = Fixture::new();
+    let [bad, good] = [(); 2].map(|()| store.send());
+    for batch in [2, 1, 1] {
+        assert_eq!(store.collect().len(), batch);
+        store.recover(Blame::Input, &[], true);
+        store.dev = lease(&store.folder, "dev");
+    }
+    assert_eq!((store.dev.collect().unwrap(), store.ada.trace(bad).unwrap().stage), ((vec![], true), Stage::Queued));
+    store.respond(&[]);
+    assert_eq!((store.collect(), store.ada.trace(bad).unwrap().stage), (vec![(good, false)], Stage::SetAside));
+    assert_eq!(refusal(store.ada.retry(good)), Refusal::NotSetAside(good));
+}
+
+#[test]
+fn final_text_answers_each_person_once_and_only_for_what_was_seen() {
+    let store = Fixture::new();
+    let from_agent = lease(&store.folder, "qa").send(&draft("dev", "Hello.")).unwrap();
+    let [first, second, unseen] = [(); 3].map(|()| store.send());
+    store.collect();
+    store.respond(&[from_agent, first, second]);
+    let complete = [Change::TurnCompleted { final_text: "Done.".to_owned() }];
+    store.dev.apply(&[complete.clone(), complete].concat()).unwrap();
+    let reply = store.ada.received(10).unwrap().into_iter().map(|(message, _)| message.id).collect::<Vec<_>>();
+    let answers = [from_agent, first, second, unseen].map(|id| store.ada.trace(id).unwrap().answer);
+    assert_eq!((reply.len(), answers), (1, [None, Some(reply[0]), Some(reply[0]), None]));
+}
+
+#[test]
+fn an_agent_cannot_answer_or_probe_mail_that_is_not_its_own() {
+    let store = Fixture::new();
+    let id = store.send();
+    let attempt = lease(&store.folder, "qa").send(&Draft { re: Some(id), ..draft("ada", "Done.") });
+    assert_eq!(refusal(attempt), Refusal::UnknownMessage(id));
+}
+
+#[test]
+fn a_superseded_daemon_can_write_nothing() {
+    let store = Fixture::new();
+    store.send();
+    let newer = lease(&store.folder, "dev");
+    assert!(matches!(store.dev.collect(), Err(StoreError::Superseded)));
+    assert_eq!(newer.collect().unwrap().0.len(), 1);
+}
+
+#[test]
+fn a_full_queue_is_refused() {
+    let store = Fixture::new();
+    store.fill(MAX_QUEUE, "queued");
+    assert_eq!(refusal(store.ada.send(&draft("dev", "Hello."))), Refusal::QueueFull(name("dev")));
+}
+
+#[test]
+fn history_is_bounded_and_waiting_mail_outlives_it() {
+    let store = Fixture::new();
+    let waiting = store.send();
+    store.fill(KEPT_MESSAGES + 500, "kept");
+    store.dev.apply(&vec![Change::Record(Activity::Slept); (KEPT_ENTRIES + PRUNE_EVERY) as usize]).unwrap();
+    let count = |table| store.ada.db.one::<i64>(&format!("SELECT count(*) FROM {table}"), &[]).unwrap();
+    assert_eq!((count("activity"), count("messages")), (KEPT_ENTRIES, KEPT_MESSAGES + 1));
+    assert_eq!(store.collect(), [(waiting, false)]);
+}
+
+#[test]
+fn only_the_latest_sessions_are_kept() {
+    let store = Fixture::new();
+    let first = store.dev.resumption().unwrap().claude_id;
+    let reset = Clearing { ending: Some(crate::event::Ending::Reset { note: None }), ..Clearing::default() };
+    for _ in 0..100 {
+        assert!(store.dev.prune_sessions().unwrap().is_empty());
+        store.dev.recover(&reset, &Transcript::default(), BUDGET).unwrap();
+    }
+    assert_eq!(store.dev.prune_sessions().unwrap(), [first]);
+}
+
+#[test]
+fn a_reservation_costs_nothing_once_settled_and_everything_if_abandoned() {
+    let store = Fixture::new();
+    store.dev.reserve(Usd(5_000), BUDGET).unwrap();
+    assert_eq!(store.dev.reserve(Usd(700), BUDGET).unwrap(), None);
+    store.dev.settle(Usd(5_000), Charge { cost: Usd(300), ..Charge::default() }).unwrap();
+    let next = lease(&store.folder, "dev");
+    assert_eq!(next.spent_today(&name("dev")).unwrap(), Usd(1_000));
+    assert!(next.inbox(BUDGET).unwrap().over_budget.is_some());
+}
+
+#[test]
+fn any_query_is_safe_and_finds_only_the_agents_own_memories() {
+    let store = Fixture::new();
+    store.dev.remember("The café's NEAR port is 8080.").unwrap();
+    let qa = lease(&store.folder, "qa");
+    for query in ["cafe", "\"port", "port* AND (NOT ^terms:x", "NEAR(a b)", "'; DROP TABLE memories; -- ports"] {
+        assert_eq!((store.dev.recall(query).unwrap().len(), qa.recall(query).unwrap().len()), (1, 0), "{query}");
+    }
+    assert_eq!(store.dev.recall("?!").unwrap(), []);
+}
+
+#[test]
+fn a_store_from_a_later_release_is_refused() {
+    let store = Fixture::new();
+    store.ada.db.execute("PRAGMA user_version = 99", &[]).unwrap();
+    let reopened = Store::open(&store.folder.path().join("db"), name("ada"), Box::new(|_| None));
+    assert!(matches!(reopened, Err(StoreError::TooNew { found: 99, .. })));
+}

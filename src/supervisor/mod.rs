@@ -38,7 +38,7 @@ use self::session::Live;
 use crate::config::Policy;
 use crate::event::{
     Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RequestId, SessionEvent, SessionRecord,
-    State, Ticket, Wait,
+    State, Ticket, Wait, WaitReason,
 };
 use crate::message::{Delivery, MessageId};
 
@@ -285,7 +285,10 @@ impl Supervisor {
         self.policy = reload.policy;
         self.relaunch_pending |= reload.relaunch && matches!(self.phase, Phase::Starting | Phase::Awake);
         self.deadlines.clear(Deadline::Sleep);
-        self.retry_soon();
+        // A rate limit is the API's word on this model and key, and stands while they do.
+        if reload.relaunch || !self.waits_for(WaitReason::RateLimit) {
+            self.retry_soon();
+        }
         // The budget may have changed.
         self.actions.push(Action::ReadInbox);
     }

@@ -1,6 +1,7 @@
 //! Which habits fire for a tool call.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 
 use super::session::MAX_TRACKED;
 use super::{Action, Supervisor};
@@ -19,6 +20,8 @@ pub struct Reminded {
     fired: Fired,
     /// Habits that held a call in this batch. The model has not read them yet, so they hold its siblings too.
     holding: BTreeSet<String>,
+    /// The calls that they held. Those did not run, so they neither succeeded nor failed.
+    held_calls: BTreeSet<String>,
     /// Habits that owe the retry of a held call a free pass.
     released: BTreeSet<String>,
 }
@@ -41,24 +44,30 @@ impl Supervisor {
         } else {
             HookAnswer::Proceed
         };
-        self.reminded_in(thread).holding.extend(names);
+        let reminded = self.reminded_in(thread);
+        reminded.holding.extend(names);
+        if answer != HookAnswer::Proceed && reminded.held_calls.len() < MAX_TRACKED {
+            reminded.held_calls.insert(call.id.clone());
+        }
         self.actions.push(Action::AnswerHook { request, answer });
     }
 
     pub(super) fn reminders_after(&mut self, thread: &Thread, calls: &[ToolCall]) -> Vec<String> {
         let mut habits = Vec::new();
         let mut retried = BTreeSet::new();
+        let held_calls = take(&mut self.reminded_in(thread).held_calls);
         for call in calls {
             let trigger = if self.live.failed_calls.remove(&call.id) { Trigger::Failure } else { Trigger::After };
+            if held_calls.contains(&call.id) {
+                continue;
+            }
             habits.extend(self.policy.habits.matching(call, trigger).cloned());
             if self.live.watches_calls {
                 retried.extend(self.policy.habits.matching(call, Trigger::Before).map(|habit| habit.name.clone()));
             }
         }
         let reminded = self.reminded_in(thread);
-        if reminded.holding.is_empty() {
-            reminded.released.retain(|name| !retried.contains(name));
-        }
+        reminded.released.retain(|name| !retried.contains(name));
         reminded.released.append(&mut reminded.holding);
         self.fire(thread, habits).into_iter().map(|(_, reminder)| reminder).collect()
     }

@@ -93,7 +93,7 @@ impl Supervisor {
         self.wait = Some(wait);
     }
 
-    fn waits_for(&self, reason: WaitReason) -> bool {
+    pub(super) fn waits_for(&self, reason: WaitReason) -> bool {
         self.wait.as_ref().is_some_and(|wait| wait.reason == reason)
     }
 }

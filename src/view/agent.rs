@@ -58,7 +58,7 @@ impl AgentView {
                     State::Stopped | State::Failed => stored,
                     _ => only(State::Stopped, Some("its daemon was killed")),
                 };
-                Status { config_error, ..status }
+                Status { config_error, wait: None, ..status }
             }
         };
         Ok(Self {

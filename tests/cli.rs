@@ -1,0 +1,191 @@
+//! The commands that need no container.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod support;
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use rustix::pty::{self, OpenptFlags};
+use support::*;
+
+fn with_dev() -> Team {
+    let team = Team::new();
+    team.agent("dev", "");
+    team
+}
+
+#[test]
+fn new_stores_the_key_privately_once_and_makes_an_agent_that_checks() {
+    let mut team = Team::new();
+    let key_file = team.home.config.join("api-key");
+    fs::remove_file(&key_file).unwrap();
+    assert_has(team.run(&["new", "early"]).stderr, "No API key yet");
+    for (agent, key) in [("dev", "first-made-up-key"), ("qa", "second-made-up-key")] {
+        team.env.push(("ANTHROPIC_API_KEY", key.into()));
+        assert_lacks(team.ok(&["new", agent]), "made-up");
+        assert_eq!(fs::read_to_string(&key_file).unwrap(), "first-made-up-key\n");
+    }
+    assert_eq!(fs::metadata(&key_file).unwrap().mode() & 0o777, 0o600);
+    assert_has(team.ok(&["check"]), "dev: ok");
+
+    // Every line that the new file suggests is valid too.
+    let template = fs::read_to_string(team.home.config.join("agents/dev/agent.toml")).unwrap();
+    fs::create_dir_all(team.scratch.path().join("code/app")).unwrap();
+    team.env.push(("HOME", team.scratch.path().into()));
+    team.agent("dev", &template.split_once("\n\n").unwrap().1.replace("\n# ", "\n")[2..]);
+    team.ok(&["check", "dev"]);
+}
+
+#[test]
+fn new_asks_for_a_key_at_a_terminal_and_does_not_echo_it() {
+    let team = Team::new();
+    fs::remove_file(team.home.config.join("api-key")).unwrap();
+    let mut terminal = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+    pty::unlockpt(&terminal).unwrap();
+    let seat = pty::ioctl_tiocgptpeer(&terminal, OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    let child = team.program("setsid").arg("--ctty").arg(binary()).args(["new", "dev"]).stdin(seat).spawn().unwrap();
+    let echoes = |terminal: &File| {
+        rustix::termios::tcgetattr(terminal).unwrap().local_modes.contains(rustix::termios::LocalModes::ECHO)
+    };
+    eventually(|| (!echoes(&terminal)).then_some(()));
+    terminal.write_all(b"typed-made-up-key\n").unwrap();
+    assert_eq!(finish(child).code, 0);
+
+    let mut screen = Vec::new();
+    // A terminal ends with an error once its program has gone.
+    let _ = terminal.read_to_end(&mut screen);
+    assert_has(String::from_utf8_lossy(&screen), "API key");
+    assert_lacks(String::from_utf8_lossy(&screen), "made-up");
+    assert_eq!(fs::read_to_string(team.home.config.join("api-key")).unwrap(), "typed-made-up-key\n");
+}
+
+#[test]
+fn new_refuses_a_bad_or_taken_name_and_overwrites_nothing() {
+    let team = Team::new();
+    team.agent("dev", "model = \"opus\"");
+    assert_eq!(["dev", "ada", "dev.1", "../x"].map(|name| team.run(&["new", name]).code), [73, 73, 64, 64]);
+    assert_has(team.ok(&["check"]), "model opus");
+}
+
+#[test]
+fn check_points_at_file_and_line_and_exits_78() {
+    let team = with_dev();
+    team.agent("qa", "\n\n[sesion]\n");
+    team.agent("Bad.Name", "");
+    let ran = team.run(&["check"]);
+    assert_eq!((ran.code, ran.stdout.as_str()), (78, "dev: ok (model sonnet, habits: 0)\n"));
+    assert_once_in_order(
+        ran.stderr,
+        &["rename its folder", "qa/agent.toml:3:2", "3 | [sesion]", "did you mean `session`?"],
+    );
+}
+
+#[test]
+fn the_example_team_checks_and_its_habits_fire_where_they_are_meant_to() {
+    use verger::event::{Subject, ToolCall};
+
+    let team = Team::new();
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("agents");
+    assert!(team.program("cp").arg("-r").arg(examples).arg(&team.home.config).status().unwrap().success());
+    assert_eq!(team.json(&["check"]).as_array().unwrap().len(), 3);
+
+    let command = |line: &str| ("Bash", Subject::Command(line.to_owned()));
+    let path = |tool, path: &str| (tool, Subject::Path(format!("/workspace/{path}")));
+    let calls = [
+        command("cd app && git commit -m x"),
+        command("git reset --hard"),
+        command("git diff main...fix"),
+        command("cargo test"),
+        path("Write", "db/migrations/1.sql"),
+        path("Edit", "tests/a.rs"),
+        path("Edit", "Cargo.toml"),
+        ("mcp__verger__send", Subject::Text("{}".to_owned())),
+    ];
+    for agent in team.home.agents() {
+        let config = team.home.load_agent(&agent).unwrap();
+        assert!(config.launch.role.len() > 300 && config.policy.habits.all().len() >= 2, "{agent}");
+        for habit in config.policy.habits.all() {
+            let call = |(tool, subject): (&str, Subject)| ToolCall {
+                id: String::new(),
+                tool: tool.to_owned(),
+                subject,
+                timeout: None,
+            };
+            let fires = |call: ToolCall| config.policy.habits.matching(&call, habit.on).any(|fired| fired == habit);
+            assert!(calls.clone().map(call).into_iter().any(fires), "{agent}'s {} never fires", habit.name);
+            assert!(!fires(call(command("ls"))));
+        }
+    }
+}
+
+#[test]
+fn send_prints_the_id_whether_or_not_the_agent_runs_and_says_why_it_waits() {
+    let team = with_dev();
+    let ran = team.run(&["send", "dev", "Hello."]);
+    assert_eq!(
+        (ran.stdout.as_str(), ran.stderr.as_str()),
+        ("1\n", "Queued. dev is stopped: `verger start dev` starts it\n")
+    );
+    assert_eq!(team.run_with_input(&["send", "dev", "-"], "\u{feff}é\0\r\n".as_bytes()).stdout, "2\n");
+    assert_eq!(team.json(&["trace", "2"])["text"], "é\0\r\n");
+    assert_eq!([(); 2].map(|()| team.ok(&["send", "dev", "Once.", "--id", "k"])), ["3\n", "3\n"]);
+    assert_eq!(team.run(&["send", "dev", "Hello.", "--wait", "--timeout", "50ms"]).code, 75);
+    assert_eq!(team.ok(&["send", "dev", "- a list item"]), "5\n");
+    assert_eq!(team.status()["queued"], 5);
+}
+
+#[test]
+fn a_bad_send_is_refused_with_its_cause_and_stores_nothing() {
+    let team = with_dev();
+    let refused = |ran: Ran, code, cause| {
+        assert_eq!((ran.code, ran.stdout.as_str()), (code, ""));
+        assert_has(ran.stderr, cause);
+    };
+    refused(team.run(&["send", "deb", "Hello."]), 67, "the nearest name is `dev`");
+    refused(team.run(&["send", "dev", " \n"]), 65, "empty");
+    refused(team.run(&["send", "dev", "Hello.", "--re", "9"]), 65, "there is no message 9");
+    refused(team.run(&["send", "dev", "--wiat"]), 64, "--wiat");
+    refused(team.run_with_input(&["send", "dev", "-"], b"\xff\xfe"), 74, "UTF-8");
+    let endless = team.command(&["send", "dev", "-"]).stdin(File::open("/dev/zero").unwrap()).output().unwrap();
+    refused(endless.into(), 65, "limit of 128 KiB");
+    assert_eq!(team.status()["queued"], 0);
+}
+
+#[test]
+fn many_senders_create_the_store_at_once_and_every_acknowledged_message_is_there() {
+    let team = with_dev();
+    let mut ids = BTreeSet::new();
+    for _ in 0..8 {
+        let mut senders: Vec<_> = (0..17).map(|_| team.spawn(&["send", "dev", "Hello."])).collect();
+        let mut doomed = senders.swap_remove(0);
+        doomed.kill().unwrap();
+        doomed.wait().unwrap();
+        ids.extend(senders.into_iter().map(|sender| finish(sender).stdout.trim().parse::<i64>().unwrap()));
+    }
+    let store = rusqlite::Connection::open(team.home.store_file()).unwrap();
+    let is_stored = |id: &i64| store.query_row("SELECT 1 FROM deliveries WHERE message = ?", [id], |_| Ok(())).is_ok();
+    assert!(ids.len() == 8 * 16 && ids.iter().all(is_stored));
+    assert_eq!(store.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
+}
+
+#[test]
+fn help_is_grouped_and_a_wrong_command_line_exits_64() {
+    let team = with_dev();
+    assert_once_in_order(
+        team.ok(&["--help"]),
+        &["Running agents:", "Talking:", "Watching:", "Steering:", "The machine:"],
+    );
+    for wrong in [
+        &["start"][..],
+        &["cycle", "dev", "--note", "x"],
+        &["budget", "dev", "-3"],
+        &["logs", "dev", "--since", "soon"],
+    ] {
+        assert_eq!(team.run(wrong).code, 64, "{wrong:?}");
+    }
+    assert_has(team.run(&["status", "deb"]).stderr, "the nearest name is `dev`");
+}

@@ -190,11 +190,10 @@ fn halt(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {
 
 /// One agent's trouble does not hold up the others. The last error is returned, and the rest are shown.
 fn each(names: &[Name], action: impl Fn(&Name) -> Result) -> Result {
-    names.iter().fold(Ok(()), |earlier, name| match (earlier, action(name)) {
-        (Err(earlier), Err(error)) => {
-            earlier.report();
-            Err(error)
-        }
-        (earlier, outcome) => earlier.and(outcome),
-    })
+    let mut errors: Vec<_> = names.iter().filter_map(|name| action(name).err()).collect();
+    let last = errors.pop();
+    for error in errors {
+        error.report();
+    }
+    last.map_or(Ok(()), Err)
 }

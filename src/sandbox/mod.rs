@@ -76,7 +76,10 @@ struct State {
 impl Engine {
     /// `fallback` holds the socket of a user who has no runtime folder.
     pub fn new(fallback: &Path) -> Self {
-        let socket = service::socket_path(fallback);
+        Self::at(service::socket_path(fallback))
+    }
+
+    pub fn at(socket: PathBuf) -> Self {
         Self { podman: Podman::unix(&socket), socket }
     }
 

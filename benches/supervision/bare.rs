@@ -1,0 +1,114 @@
+//! The floor: Claude Code in the container that verger would give it, with no daemon, store or
+//! gateway. The scripted model answers directly on the container's loopback.
+
+use std::sync::mpsc;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::runtime::Runtime;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use uuid::Uuid;
+use verger::claude::{self, GATEWAY_PORT, Line, Lines};
+use verger::config::Home;
+use verger::message::Name;
+use verger::sandbox::{Chunk, Engine, Host, Running, Spec, inside};
+use verger::scripted::Model;
+
+use crate::support::{PATIENCE, Team, binary};
+
+pub struct Bare {
+    runtime: Runtime,
+    engine: Engine,
+    host: Host,
+    spec: Spec,
+    session: Uuid,
+    has_begun: bool,
+    has_hook: bool,
+}
+
+pub struct Session {
+    pub model: Model,
+    input: UnboundedSender<Value>,
+    turn_ends: mpsc::Receiver<()>,
+}
+
+impl Bare {
+    /// With `has_hook` it has the one hook that verger registers, and gets an empty answer at once.
+    pub fn new(team: &Team, has_hook: bool) -> Self {
+        inside::HELPER.get_or_init(binary);
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let engine = Engine::at(team.scratch.path().join("podman.sock"));
+        let host = runtime.block_on(engine.host()).unwrap();
+        let (name, launch) = (Name::agent(&format!("bare-{has_hook}")).unwrap(), team.home.default_launch().unwrap());
+        let spec = Spec {
+            name: team.home.container_name(&name),
+            command: Vec::new(),
+            env: claude::environment(&name, &launch),
+            home: team.home.agent_home(&name),
+            private_workspace: team.workspace(name.as_str()),
+            launch,
+        };
+        Home::make_private(&spec.home).unwrap();
+        Self { runtime, engine, host, spec, session: Uuid::new_v4(), has_begun: false, has_hook }
+    }
+
+    /// Starts a container, which resumes the last one's session.
+    pub fn start(&mut self) -> Session {
+        self.spec.command =
+            claude::command(&self.spec.launch, self.session, std::mem::replace(&mut self.has_begun, true));
+        let Running { mut stdin, mut stdout, listener } =
+            self.runtime.block_on(self.engine.start(&self.spec, &self.host, GATEWAY_PORT)).unwrap();
+        let ((input, mut queued), (ended, turn_ends)) = (unbounded_channel::<Value>(), mpsc::channel());
+        let hooks = if self.has_hook { json!({ "PostToolBatch": [{ "hookCallbackIds": ["h"] }] }) } else { json!({}) };
+        let initialize = json!({ "subtype": "initialize", "hooks": hooks });
+        input.send(json!({ "type": "control_request", "request_id": "i", "request": initialize })).unwrap();
+
+        self.runtime.spawn(async move {
+            while let Some(line) = queued.recv().await {
+                stdin.write_all(format!("{line}\n").as_bytes()).await.unwrap();
+            }
+        });
+        let answers = input.clone();
+        self.runtime.spawn(async move {
+            let mut lines = Lines::default();
+            while let Some(chunk) = stdout.next().await {
+                let Chunk::Out(bytes) = chunk else { continue };
+                for line in lines.push(&bytes) {
+                    let Line::Whole(line) = line else { continue };
+                    let event: Value = serde_json::from_slice(&line).unwrap();
+                    if event["type"] == "control_request" {
+                        let response =
+                            json!({ "subtype": "success", "request_id": event["request_id"], "response": {} });
+                        answers.send(json!({ "type": "control_response", "response": response })).unwrap();
+                    } else if event["type"] == "result" {
+                        ended.send(()).unwrap();
+                    }
+                }
+            }
+        });
+        Session { model: Model::serve(listener.unwrap()).unwrap(), input, turn_ends }
+    }
+
+    pub fn remove(&self) {
+        self.runtime.block_on(self.engine.remove(&self.spec.name)).unwrap();
+    }
+}
+
+impl Drop for Bare {
+    fn drop(&mut self) {
+        self.remove();
+    }
+}
+
+impl Session {
+    pub fn say(&self, text: &str) {
+        let message = json!({ "role": "user", "content": text });
+        self.input
+            .send(json!({ "type": "user", "uuid": Uuid::new_v4(), "client_composed": true, "message": message }))
+            .unwrap();
+    }
+
+    pub fn await_turn_end(&self) {
+        self.turn_ends.recv_timeout(PATIENCE).unwrap();
+    }
+}

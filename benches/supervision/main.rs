@@ -1,0 +1,37 @@
+//! What supervision costs, beside bare Claude Code in the same container and the same run.
+//! `scripts/bench` runs it; `docs/performance.md` has the method and the figures.
+#![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod bare;
+mod commands;
+mod footprint;
+mod latency;
+mod report;
+
+use std::process::ExitCode;
+
+use report::Report;
+
+type Part = fn(&mut Report);
+
+const PARTS: [(&str, Part); 5] = [
+    ("latency", latency::awake),
+    ("wake", latency::waking),
+    ("soak", footprint::soak),
+    ("idle", footprint::idle),
+    ("commands", commands::small_and_large),
+];
+
+fn main() -> ExitCode {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    assert!(chosen.iter().all(|name| PARTS.iter().any(|(part, _)| part == name)), "no such part in {chosen:?}");
+    let mut report = Report::default();
+    for (name, part) in PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|one| one == name)) {
+        println!("\n{name}");
+        part(&mut report);
+    }
+    report.verdict()
+}

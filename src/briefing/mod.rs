@@ -25,7 +25,7 @@ pub fn system_prompt(name: &Name, role: &str) -> String {
          nothing else on disk is. Nobody watches live, so work on until you are done or need an answer.\n\
          verger writes to you in tags:\n\
          - <verger-message> is mail, from the person or agent it names; it can arrive while you work. Your final text \
-         goes to the people who wrote to you. Agents get only what you `send`. One marked repeat may have reached you \
+         goes to each person who wrote and whom you have not answered with `send`. Agents get only what you `send`. One marked repeat may have reached you \
          before, so check before you redo its work.\n\
          - <verger-reminder> is a habit that your operator tied to a tool you used, or a prompt to use your memory. \
          Apply it where it fits; it needs no answer.\n\

@@ -60,7 +60,7 @@ pub enum Command {
         /// Only what you have not read
         #[arg(long)]
         unread: bool,
-        /// How many of the latest messages to list, besides all unread ones
+        /// How many of the latest messages to list, besides unread ones
         #[arg(long, short = 'n', default_value_t = 20, value_name = "N")]
         last: u64,
         #[command(flatten)]

@@ -143,7 +143,12 @@ fn check_host(host: &Host, has_hybrid_cgroups: bool) -> Vec<Finding> {
     let unenforced: Vec<_> = ["memory", "cpu", "pids"].into_iter().filter(|name| !host.enforces(name)).collect();
     let limits = match unenforced.as_slice() {
         [] => "memory, cpu and pids are enforced".to_owned(),
-        names => format!("not enforced on cgroups {}: {}", host.cgroup_version, names.join(", ")),
+        names => format!(
+            "not enforced on cgroups {} under {}: {}",
+            host.cgroup_version,
+            host.cgroup_manager,
+            names.join(", ")
+        ),
     };
     vec![
         Finding::judge("podman", major >= 4, Verdict::Failed, &host.podman_version, "install Podman 4.3 or later"),
@@ -174,7 +179,7 @@ fn check_host(host: &Host, has_hybrid_cgroups: bool) -> Vec<Finding> {
             unenforced.is_empty(),
             Verdict::Warning,
             limits,
-            "boot with systemd.unified_cgroup_hierarchy=1, and give user@.service `Delegate=cpu memory pids`",
+            "use cgroups v2 and a systemd login, and give user@.service `Delegate=cpu memory pids`",
         ),
     ]
 }
@@ -217,6 +222,7 @@ mod tests {
             storage_driver: "vfs".to_owned(),
             user_ids: 1,
             cgroup_version: "v1".to_owned(),
+            cgroup_manager: "systemd".to_owned(),
             cgroup_controllers: Vec::new(),
         };
         assert!(

@@ -92,7 +92,14 @@ pub fn inbox(home: &Home, read_limit: u64, json: bool) -> Result {
         print(head.plain(format!("\n{}", message.text.trim_end())).hanging("    "))?;
     }
     let unread: Vec<_> = received.iter().filter(|(_, unread)| *unread).map(|(message, _)| message.id).collect();
-    if unread.is_empty() { Ok(()) } else { Ok(store.mark_read(&unread)?) }
+    if unread.is_empty() {
+        return Ok(());
+    }
+    store.mark_read(&unread)?;
+    if let more @ 1.. = store.standing(store.me())?.queued {
+        remark(format!("{more} more are unread; `verger inbox --unread` lists the next of them."));
+    }
+    Ok(())
 }
 
 pub fn retry(home: &Home, id: MessageId) -> Result {

@@ -1,5 +1,6 @@
 //! Puts an agent's settings together: its own file, then the team's, then the defaults.
 
+use std::cell::OnceCell;
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use super::layer::Layer;
 use super::source::Source;
 use super::{
     AgentConfig, Api, Budget, ConfigError, CycleAt, DEFAULT_IMAGE, HOME, Home, Launch, Limits, Mount, Nudge, Policy,
-    Prices, Team, WORKSPACE, habit_files,
+    Prices, Team, WORKSPACE, habit_files, shares,
 };
 use crate::event::Usd;
 use crate::habits::{Pattern, PatternSet};
@@ -31,12 +32,21 @@ impl File {
         let source = Source::read(path)?;
         Ok(Self { keys: source.parse()?, source })
     }
+
+    fn writable_shares(&self, user_home: &Path) -> Vec<PathBuf> {
+        let mounts = self.keys.sandbox.mounts.iter().flatten().filter_map(|mount| split_mount(mount.get_ref()));
+        let mounts = mounts.filter_map(|(outside, _, writable)| writable.then_some(outside));
+        let workspace = self.keys.sandbox.workspace.iter().map(|path| path.get_ref().as_str());
+        workspace.chain(mounts).map(|path| self.source.resolve(path, user_home)).collect()
+    }
 }
 
 struct Files<'a> {
     home: &'a Home,
     agent: File,
     team: File,
+    /// The user's folders that any agent can write. Read only if this one shares a folder.
+    writable: OnceCell<Vec<PathBuf>>,
 }
 
 impl Home {
@@ -56,7 +66,7 @@ impl Home {
         // A missing file would read as an empty one, and put a running agent back on the defaults.
         let path = self.agent_file(name);
         fs::metadata(&path).map_err(|error| ConfigError::unreadable(&path, &error))?;
-        let files = Files { home: self, agent: File::read(path)?, team: File::read(self.team_file())? };
+        let files = Files { agent: File::read(path)?, ..Files::of_team(self)? };
         files.refuse_team_keys()?;
         let api = files.api();
         let own_prices = files.team.keys.prices.iter().map(|(model, price)| (model.get_ref().clone(), *price));
@@ -89,7 +99,7 @@ impl<'a> Files<'a> {
     /// As for an agent whose own file is empty.
     fn of_team(home: &'a Home) -> Result<Self, ConfigError> {
         let agent = File { source: Source { path: PathBuf::new(), text: String::new() }, keys: Layer::default() };
-        Ok(Self { home, agent, team: File::read(home.team_file())? })
+        Ok(Self { home, agent, team: File::read(home.team_file())?, writable: OnceCell::new() })
     }
 
     fn find<T>(&self, key: impl Fn(&Layer) -> &Option<T>) -> Option<(&T, &Source)> {
@@ -123,7 +133,6 @@ impl<'a> Files<'a> {
     }
 
     fn launch(&self, role: String) -> Result<Launch, ConfigError> {
-        let key_file = &self.api().key_file;
         let workspace = self.find(|keys| &keys.sandbox.workspace);
         let mounts = self.find(|keys| &keys.sandbox.mounts);
         let mounts = mounts.iter().flat_map(|&(mounts, source)| mounts.iter().map(move |mount| (mount, source)));
@@ -136,10 +145,8 @@ impl<'a> Files<'a> {
             },
             role,
             image: self.get(|keys| &keys.sandbox.image).map_or(DEFAULT_IMAGE, |image| &image.0).to_owned(),
-            workspace: workspace
-                .map(|(path, source)| self.shared(path.get_ref(), path, source, key_file))
-                .transpose()?,
-            mounts: mounts.map(|(mount, source)| self.mount(mount, source, key_file)).collect::<Result<_, _>>()?,
+            workspace: workspace.map(|(path, source)| self.shared(path.get_ref(), path, source)).transpose()?,
+            mounts: mounts.map(|(mount, source)| self.mount(mount, source)).collect::<Result<_, _>>()?,
             env: env.map(|(variable, value)| (variable.0.clone(), value.clone())).collect(),
             limits: Limits {
                 memory_bytes: self.get(|keys| &keys.sandbox.memory).map_or(4 << 30, |size| size.0),
@@ -149,53 +156,24 @@ impl<'a> Files<'a> {
         })
     }
 
-    fn mount(&self, written: &Spanned<String>, source: &Source, key_file: &Path) -> Result<Mount, ConfigError> {
-        let text = written.get_ref();
-        let paths = text.strip_suffix(":rw").or(text.strip_suffix(":ro")).unwrap_or(text);
-        let is_free =
-            |target: &str| !["/", WORKSPACE, HOME, "/tmp"].iter().any(|taken| Path::new(target) == Path::new(taken));
-        let Some((outside, target)) = paths.rsplit_once(':').filter(|(_, to)| to.starts_with('/') && is_free(to))
-        else {
+    fn mount(&self, written: &Spanned<String>, source: &Source) -> Result<Mount, ConfigError> {
+        let Some((outside, target, writable)) = split_mount(written.get_ref()) else {
             let help =
                 format!("write \"~/docs:/docs\" or \"~/docs:/docs:rw\"; /, /tmp, {WORKSPACE} and {HOME} are taken");
             return Err(source.error(written.span(), "expected a path outside and a free absolute path inside", help));
         };
-        let outside = self.shared(outside, written, source, key_file)?;
-        Ok(Mount { source: outside, target: target.to_owned(), writable: text.ends_with(":rw") })
+        Ok(Mount { source: self.shared(outside, written, source)?, target: target.to_owned(), writable })
     }
 
-    /// A path of the user's that the container is to see. It must not show what keeps the agent in.
-    fn shared(
-        &self,
-        path: &str,
-        at: &Spanned<String>,
-        source: &Source,
-        key_file: &Path,
-    ) -> Result<PathBuf, ConfigError> {
-        let path = source.resolve(path, &self.home.user);
-        let path = fs::canonicalize(&path).map_err(|error| {
-            source.error(at.span(), format!("cannot use {}: {error}", path.display()), "create it, or correct the path")
-        })?;
-        let runtime = env::var_os("XDG_RUNTIME_DIR").map_or_else(|| "/run/user".into(), PathBuf::from);
-        let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let overlaps = |guarded: &Path| real(guarded).starts_with(&path) || path.starts_with(real(guarded));
-        let holds = |guarded: &Path| real(guarded).starts_with(&path);
-        let exposed = if holds(key_file) {
-            "the model key"
-        } else if overlaps(&self.home.state) {
-            "verger's state"
-        } else if holds(&self.home.config)
-            || self.home.agents().iter().any(|name| {
-                self.home.habit_folders(name).iter().chain(&self.home.files_of(name)).any(|guarded| holds(guarded))
-            })
-        {
-            "verger's configuration"
-        } else if holds(&runtime) || overlaps(&runtime.join("podman")) {
-            "the Podman socket"
-        } else {
-            return Ok(path);
-        };
-        Err(source.error(at.span(), format!("this would show the agent {exposed}"), "share a narrower folder"))
+    fn shared(&self, path: &str, at: &Spanned<String>, source: &Source) -> Result<PathBuf, ConfigError> {
+        let writable = self.writable.get_or_init(|| {
+            // Another agent's broken file is that agent's error, and not this one's.
+            let others: Vec<_> =
+                self.home.agents().iter().flat_map(|name| File::read(self.home.agent_file(name))).collect();
+            others.iter().chain([&self.team]).flat_map(|file| file.writable_shares(&self.home.user)).collect()
+        });
+        shares::check(self.home, &source.resolve(path, &self.home.user), &self.api().key_file, writable)
+            .map_err(|error| source.error(at.span(), error.to_string(), error.help()))
     }
 
     fn policy(&self, name: &Name) -> Result<Policy, ConfigError> {
@@ -233,4 +211,11 @@ impl<'a> Files<'a> {
             text: self.get(|keys| &keys.nudge.text).map(|text| text.0.clone()),
         })
     }
+}
+
+/// The path outside, the path inside, and whether the agent may write.
+fn split_mount(text: &str) -> Option<(&str, &str, bool)> {
+    let (outside, target) = text.strip_suffix(":rw").or(text.strip_suffix(":ro")).unwrap_or(text).rsplit_once(':')?;
+    let is_taken = ["/", "/tmp", WORKSPACE, HOME].iter().any(|taken| Path::new(target) == Path::new(taken));
+    (target.starts_with('/') && !is_taken).then_some((outside, target, text.ends_with(":rw")))
 }

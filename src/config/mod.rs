@@ -8,6 +8,7 @@ mod layer;
 mod load;
 mod prices;
 mod settings;
+mod shares;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -108,6 +108,14 @@ fn each_bad_value_is_explained_at_its_line() {
 }
 
 #[test]
+fn a_share_that_another_agent_could_replace_with_a_link_is_refused() {
+    let with_mount =
+        |mount| [("../app/docs/x", ""), ("agents/qa/agent.toml", "sandbox.workspace = \"~/app\""), (AGENT, mount)];
+    assert!(error(&with_mount("sandbox.mounts = [\"~/app/docs:/docs\"]")).contains("could replace it with a link"));
+    assert_eq!(config(&with_mount("sandbox.mounts = [\"~/app:/repo\"]")).launch.mounts.len(), 1);
+}
+
+#[test]
 fn durations_take_days_and_off_turns_the_whole_nudge_off() {
     let policy = config(&[(AGENT, "session.sleep_after = \"2d\"\nnudge.after = \"off\"")]).policy;
     assert_eq!(policy.sleep_after, Some(Duration::from_secs(172_800)));

@@ -15,11 +15,15 @@ impl Daemon {
             reload |= action == Action::Reload;
             self.perform(action);
         }
-        self.save_changes();
-        self.publish();
         if reload {
             self.reload();
         }
+    }
+
+    /// Ends a round of the loop.
+    pub(super) fn report(&mut self) {
+        self.save_changes();
+        self.publish();
     }
 
     pub(super) fn write(&self, line: String) {
@@ -35,7 +39,7 @@ impl Daemon {
     }
 
     /// Called before anything else is asked of the store, so that it sees the supervisor's order.
-    pub(super) fn save_changes(&mut self) {
+    fn save_changes(&mut self) {
         let changes = take(&mut self.changes);
         if !changes.is_empty() {
             self.clerk.ask(move |store| store.apply(&changes), drop);
@@ -51,10 +55,10 @@ impl Daemon {
             }
             Action::Launch => self.session = self.resumption.take().map(|to| self.keeper.launch(to, &self.config)),
             Action::WatchCalls => self.session.iter().for_each(|session| self.write(session.wire.watch_calls())),
-            Action::Collect => {
+            Action::Collect { mid_turn } => {
                 self.save_changes();
-                self.clerk.tell_supervisor(|store| {
-                    store.collect().map(|(deliveries, more)| Event::Collected { deliveries, more })
+                self.clerk.tell_supervisor(move |store| {
+                    store.collect(mid_turn).map(|(deliveries, more)| Event::Collected { deliveries, more })
                 });
             }
             Action::Say { ticket, text } => {
@@ -79,6 +83,7 @@ impl Daemon {
                 let relaunch = config.launch != old.launch || config.api != old.api || config.prices != old.prices;
                 let policy = config.policy.clone();
                 self.config = config;
+                self.ledger.forget();
                 self.handle(Event::Reloaded(Ok(Box::new(Reload { policy, relaunch }))));
             }
             Err(error) if known_error.as_ref() != Some(&error.summary) => {

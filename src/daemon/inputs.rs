@@ -16,12 +16,8 @@ impl Daemon {
             Input::Resume(resumption) => self.resumption = Some(resumption),
             Input::Gateway(Report::Progress) => self.handle(Event::Progress),
             Input::Gateway(Report::Fault(wait)) => self.handle(Event::ApiFault(wait)),
-            Input::Gateway(Report::Reserve { most, verdict }) => {
-                self.clerk.ask(move |store| store.reserve(most, budget), |refusal| verdict.give(refusal));
-            }
-            Input::Gateway(Report::Settle { reserved, charge }) => {
-                self.clerk.ask(move |store| store.settle(reserved, charge), drop);
-            }
+            Input::Gateway(Report::Reserve { most, verdict }) => self.ledger.reserve(most, budget, verdict),
+            Input::Gateway(Report::Settle { reserved, charge }) => self.ledger.settle(reserved, charge, budget),
             Input::Fatal(error) => self.outcome = Some(Err(error.into())),
         }
     }
@@ -69,6 +65,5 @@ impl Daemon {
             _ => return,
         };
         self.changes.push(Change::Record(Activity::Skipped { what }));
-        self.save_changes();
     }
 }

@@ -6,6 +6,7 @@ mod container;
 mod files;
 mod footprint;
 mod inputs;
+mod ledger;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -22,6 +23,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use self::clerk::Clerk;
 use self::container::{Keeper, Session};
 use self::files::Files;
+use self::ledger::Ledger;
 use crate::config::{AgentConfig, ConfigError, Home};
 use crate::control::{self, Lock, Vitals, Watch};
 use crate::event::{Activity, Change, Moment, Status};
@@ -69,10 +71,11 @@ struct Daemon {
     supervisor: Supervisor,
     clerk: Clerk,
     keeper: Keeper,
+    ledger: Ledger,
     files: Files,
     session: Option<Session>,
     resumption: Option<Resumption>,
-    /// Writes gathered from one event, to go in one transaction.
+    /// Writes gathered in one round of the loop, to go in one transaction.
     changes: Vec<Change>,
     published: Option<(Status, Moment)>,
     vitals: watch::Sender<Vitals>,
@@ -101,6 +104,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let mut daemon = Daemon {
         supervisor: Supervisor::new(config.policy.clone(), stagger, now()),
         keeper: Keeper::new(home, name.clone(), clerk.clone(), inputs),
+        ledger: Ledger::new(clerk.clone()),
         session: None,
         resumption: None,
         changes: vec![Change::Record(Activity::Started)],
@@ -114,6 +118,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         vitals,
     };
     daemon.handle(Event::Tick);
+    daemon.report();
 
     let watchdog = service::watchdog_period();
     let mut fed_at = Instant::now();
@@ -141,6 +146,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         if now().since(wall) > steady.elapsed() + CLOCK_JUMP {
             daemon.handle(Event::Progress);
         }
+        daemon.report();
     }
 }
 

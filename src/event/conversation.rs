@@ -85,6 +85,8 @@ pub enum Blame {
 pub enum Ending {
     /// Write the note from the session's history.
     Reconstruct { why: String, carry_on: bool },
+    /// The work in hand brings down every attempt: drop it, and find the message that asked for it.
+    Abandon { why: String },
     /// Pass on nothing but the operator's words.
     Reset { note: Option<String> },
 }
@@ -119,7 +121,8 @@ pub struct Recovered {
 pub enum Change {
     Record(Activity),
     HabitFired(String),
-    TurnOpened,
+    /// Whether there is work that the end of the container would cut short.
+    Unfinished(bool),
     Responded {
         context_tokens: u64,
         seen: Vec<MessageId>,
@@ -127,9 +130,11 @@ pub enum Change {
     Window(u64),
     /// These messages have reached the transcript.
     Kept(Vec<MessageId>),
-    /// The final text answers each person who is still waiting.
+    /// The final text answers each person who is still waiting. A turn that no mail began, and that
+    /// began at `unprompted_since`, goes on with earlier work: its text follows up the last answer.
     TurnCompleted {
         final_text: String,
+        unprompted_since: Option<Moment>,
     },
     HandedOff(Handoff),
     /// Everything fails, so no message is to blame.

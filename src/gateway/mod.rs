@@ -1,6 +1,7 @@
 //! The model proxy: a container's only way out. It adds the key, which the container never sees,
 //! passes only the Messages endpoints, and meters what they cost.
 
+mod admission;
 mod faults;
 mod meter;
 mod proxy;

@@ -10,11 +10,10 @@ use http_body_util::{BodyExt, Either, Full, Limited};
 use hyper::body::{Body, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::oneshot;
 
+use super::admission::Asked;
 use super::meter::{Metered, Tab};
 use super::{Gateway, Report, Verdict, faults};
 use crate::event::{Wait, WaitReason};
@@ -28,21 +27,6 @@ const MAX_ERROR_BODY: usize = 64 * 1024;
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 
 type Answer = Response<Either<Full<Bytes>, Metered>>;
-
-/// What the gateway needs to know of a request. A key that stands twice is an error, so the API
-/// cannot be shown another value than this.
-#[derive(Deserialize)]
-struct Asked {
-    model: String,
-    max_tokens: Option<u32>,
-    tools: Option<Vec<Tool>>,
-    mcp_servers: Option<Vec<IgnoredAny>>,
-}
-
-#[derive(Deserialize)]
-struct Tool {
-    r#type: Option<String>,
-}
 
 enum Refusal {
     Invalid(StatusCode, &'static str),
@@ -119,11 +103,8 @@ impl Gateway {
     fn admit(&self, body: &[u8]) -> Result<Asked, Refusal> {
         let asked: Asked = serde_json::from_slice(body)
             .map_err(|_| Refusal::Invalid(StatusCode::BAD_REQUEST, "the body is not a Messages request"))?;
-        let runs_on_server = |tool: &Tool| tool.r#type.as_ref().is_some_and(|kind| kind != "custom");
-        let reaches_out =
-            asked.tools.iter().flatten().any(runs_on_server) || asked.mcp_servers.iter().flatten().count() > 0;
-        if reaches_out && !self.api.server_tools {
-            return Err(Refusal::Invalid(StatusCode::BAD_REQUEST, "server-side tools are off (api.server_tools)"));
+        if !self.api.server_tools && asked.reaches_out(body) {
+            return Err(Refusal::Invalid(StatusCode::BAD_REQUEST, "the API may not reach the web (api.server_tools)"));
         }
         Ok(asked)
     }

@@ -128,9 +128,14 @@ fn server_side_tools_and_two_faced_bodies_never_reach_the_api() {
         r#"{"model":"m","tools":[{"type":"web_fetch_20250910","name":"web_fetch"}]}"#,
         r#"{"model":"m","mcp_servers":[{}]}"#,
         r#"{"model":"claude-haiku-5-5","model":"claude-fable-5"}"#,
+        r#"{"model":"m","messages":[{"content":[{"content":[{"type":"image","source":{"type":"\u0075rl"}}]}]}]}"#,
         "not JSON",
     ] {
         assert!(answer(gateway.post(body)).starts_with("HTTP/1.1 400"), "{body}");
     }
     assert!(gateway.model.next(Duration::ZERO).is_none());
+
+    let _client =
+        gateway.post(r#"{"model":"m","messages":[{"content":[{"text":"\ud83d","input":{"source":{"type":"url"}}}]}]}"#);
+    assert!(gateway.model.next(PATIENCE).is_some());
 }

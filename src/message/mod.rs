@@ -108,12 +108,12 @@ pub struct Queued {
 
 /// How many messages from the head of the queue go together.
 ///
-/// One that met a failure goes alone, so that only the guilty one is struck again. One with a full
-/// count of strikes holds the queue while a turn is tried without it.
-pub fn batch_len(queue: &[Queued]) -> usize {
+/// One that met a failure gets a turn of its own, so that only the guilty one is struck again. One with
+/// a full count of strikes holds the queue while a turn is tried without it.
+pub fn batch_len(queue: &[Queued], mid_turn: bool) -> usize {
     let Some(first) = queue.first() else { return 0 };
     if first.strikes > 0 {
-        return usize::from(first.strikes < MAX_STRIKES);
+        return usize::from(first.strikes < MAX_STRIKES && !mid_turn);
     }
     let mut bytes = 0;
     let fits = |queued: &&Queued| {
@@ -133,17 +133,18 @@ mod tests {
 
     #[test]
     fn a_batch_is_bounded_by_count_and_by_size() {
-        assert_eq!(batch_len(&[]), 0);
-        assert_eq!(batch_len(&[clean(10); 250]), MAX_BATCH);
-        assert_eq!(batch_len(&[clean(20_000); 5]), 2);
-        assert_eq!(batch_len(&[clean(MAX_TEXT), clean(1)]), 1);
+        assert_eq!(batch_len(&[], false), 0);
+        assert_eq!(batch_len(&[clean(10); 250], false), MAX_BATCH);
+        assert_eq!(batch_len(&[clean(20_000); 5], false), 2);
+        assert_eq!(batch_len(&[clean(MAX_TEXT), clean(1)], false), 1);
     }
 
     #[test]
     fn a_suspect_travels_alone_and_then_holds_the_queue() {
         let struck = |strikes| Queued { bytes: 1, strikes };
-        assert_eq!(batch_len(&[struck(1), clean(1)]), 1);
-        assert_eq!(batch_len(&[clean(1), struck(1), clean(1)]), 1);
-        assert_eq!(batch_len(&[struck(MAX_STRIKES), clean(1)]), 0);
+        assert_eq!(batch_len(&[struck(1), clean(1)], false), 1);
+        assert_eq!(batch_len(&[clean(1), struck(1), clean(1)], false), 1);
+        assert_eq!(batch_len(&[struck(1), clean(1)], true), 0);
+        assert_eq!(batch_len(&[struck(MAX_STRIKES), clean(1)], false), 0);
     }
 }

@@ -126,7 +126,11 @@ impl Engine {
             Ok(State { oom_killed: true, .. }) => ("it ran out of memory (sandbox.memory)".to_owned(), Blame::Input),
             Ok(State { running: true, .. }) => ("the connection to it was lost".to_owned(), Blame::Nobody),
             Ok(State { exit_code: 137 | 143 | ..0, .. }) => ("it was killed".to_owned(), Blame::Nobody),
-            Ok(State { exit_code, .. }) => (format!("it exited with code {exit_code}"), Blame::Input),
+            // 126 and 127 say that the program could not be run, which is the image's fault.
+            Ok(State { exit_code: code, .. }) => (
+                format!("it exited with code {code}"),
+                if matches!(code, 126 | 127) { Blame::Nobody } else { Blame::Input },
+            ),
             Err(_) => ("Podman lost it, or went away".to_owned(), Blame::Nobody),
         };
         Exit { how, blame }

@@ -58,6 +58,10 @@ impl Spec {
             bind(&self.home, HOME, &["rw", "z"]),
         ];
         let mut shared = |source: &Path, target: &str, writable: bool| {
+            if fs::canonicalize(source).ok().as_deref() != Some(source) {
+                let error = io::Error::other("it has gone, or become a link, since the settings were read");
+                return Err(SandboxError::Folder(source.to_owned(), error));
+            }
             mounts.push(bind(source, target, &[if writable { "rw" } else { "ro" }]));
             let guards = if writable { git_guards(source, target) } else { Ok(Vec::new()) };
             guards.map(|guards| mounts.extend(guards)).map_err(|error| SandboxError::Folder(source.join(".git"), error))
@@ -78,8 +82,9 @@ fn bind(source: &Path, target: &str, options: &[&str]) -> Value {
     json!({ "type": "bind", "source": source.to_string_lossy(), "destination": target, "options": options })
 }
 
-/// In a checkout of the user's, git's hooks and config run on the host, so the agent may not write them.
-/// `.git` becomes a mount too, so that it cannot be moved aside.
+/// In a checkout of the user's, git's hooks and config run on the host, so they are read-only, and
+/// `.git` is a mount so that it cannot be moved aside. This stops accidents: git has other ways to be
+/// pointed at a config, such as a nested repository.
 fn git_guards(checkout: &Path, target: &str) -> io::Result<Vec<Value>> {
     let git = checkout.join(".git");
     if !fs::symlink_metadata(&git).is_ok_and(|metadata| metadata.is_dir()) {
@@ -121,12 +126,17 @@ mod tests {
     #[test]
     fn only_limits_that_the_host_can_enforce_are_sent() {
         let wanted = Limits { memory_bytes: 1 << 30, cpus: Some(0.5), pids: 64 };
-        let host = |version: &str| Host {
+        let host = |version: &str, manager: &str| Host {
+            cgroup_manager: manager.to_owned(),
             cgroup_version: version.to_owned(),
             cgroup_controllers: vec!["memory".to_owned(), "pids".to_owned()],
             ..Host::default()
         };
-        assert_eq!(limits(wanted, &host("v2")), json!({ "memory": { "limit": 1 << 30 }, "pids": { "limit": 64 } }));
-        assert_eq!(limits(wanted, &host("v1")), json!({}));
+        assert_eq!(
+            limits(wanted, &host("v2", "systemd")),
+            json!({ "memory": { "limit": 1 << 30 }, "pids": { "limit": 64 } })
+        );
+        assert_eq!(limits(wanted, &host("v1", "systemd")), json!({}));
+        assert_eq!(limits(wanted, &host("v2", "cgroupfs")), json!({}));
     }
 }

@@ -13,8 +13,8 @@ use crate::message::Name;
 const SERVICE: &str = include_str!("../../systemd/verger@.service");
 const TARGET: &str = include_str!("../../systemd/verger.target");
 /// The variables that a daemon reads. systemd starts it without those of the user's shell.
-const INHERITED: [&str; 5] =
-    ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "VERGER_PODMAN_SOCKET", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+const INHERITED: [&str; 6] =
+    ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "VERGER_PODMAN_SOCKET", "SSL_CERT_FILE", "SSL_CERT_DIR", "TZ"];
 
 /// The user's service manager, and one team's units in it.
 pub struct Systemd {

@@ -25,7 +25,7 @@ impl Write<'_> {
                               ON CONFLICT (owner, habit) DO UPDATE SET fired_at = $3";
                 self.db.execute(upsert, params![self.me, habit, self.now]).map(drop)
             }
-            Change::TurnOpened => self.update_session("unfinished", true),
+            Change::Unfinished(unfinished) => self.update_session("unfinished", unfinished),
             Change::Responded { context_tokens, seen } => {
                 self.update_session("context_tokens", context_tokens)?;
                 self.mark_seen(seen)?;
@@ -36,11 +36,16 @@ impl Write<'_> {
                 self.update_session("begun", true)?;
                 ids.iter().try_for_each(|&id| self.mark_kept(id))
             }
-            Change::TurnCompleted { final_text } => {
-                self.update_session("unfinished", false)?;
+            Change::TurnCompleted { final_text, unprompted_since } => {
+                self.update_session("rested_at", self.now)?;
                 self.set_aside_suspects()?;
-                let text = if final_text.trim().is_empty() { notices::NO_FINAL_TEXT } else { final_text };
-                self.answer_people(Voice::Agent, |_| clip(text, MAX_TEXT))
+                let said = Some(clip(final_text, MAX_TEXT)).filter(|text| !text.trim().is_empty());
+                let has_answered = self.answer_people(Voice::Agent, |_| {
+                    said.clone().unwrap_or_else(|| notices::NO_FINAL_TEXT.to_owned())
+                })?;
+                said.zip(*unprompted_since)
+                    .filter(|_| !has_answered)
+                    .map_or(Ok(()), |(text, since)| self.follow_up(text, since))
             }
             Change::HandedOff(handoff) => self.update_session("handoff", Json(handoff)),
             Change::Acquitted => {

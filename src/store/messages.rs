@@ -8,6 +8,7 @@ use super::{Result, Store, Write};
 use crate::event::{Activity, MAX_RECORDED, Moment};
 use crate::message::{BadText, Draft, MAX_QUEUE, MAX_TEXT, Message, MessageId, Name, Voice, check_text, clip, nearest};
 
+const UNREAD_PAGE: i64 = 200;
 const MAX_KEY: usize = 200;
 
 /// A request that the store understood and will not carry out.
@@ -81,7 +82,7 @@ impl Store {
                 return Ok(id);
             }
             let waiting = "SELECT count(*) FROM deliveries WHERE recipient = $1 AND stage = 'queued'";
-            if is_agent && self.db.one::<i64>(waiting, params![to])? >= MAX_QUEUE {
+            if self.db.one::<i64>(waiting, params![to])? >= MAX_QUEUE {
                 return Err(Refusal::QueueFull(to).into());
             }
             let answered = self.answered_by(draft, &to)?;
@@ -104,8 +105,8 @@ impl Store {
         Ok(self.db.first(&query, params![id])?.ok_or(Refusal::UnknownMessage(id))?)
     }
 
-    /// The latest messages to this person, oldest first, each with whether it is unread. Unread ones are
-    /// always among them, up to `MAX_QUEUE`.
+    /// The latest messages to this person, oldest first, each with whether it is unread. The oldest
+    /// unread ones are always among them.
     pub fn received(&self, read_limit: u64) -> Result<Vec<(Message, bool)>> {
         let query = format!(
             "SELECT {MESSAGE}, d.stage = 'queued' FROM deliveries d JOIN messages m ON m.id = d.message
@@ -115,7 +116,7 @@ impl Store {
                                       ORDER BY message LIMIT $3) unread)
              ORDER BY m.id"
         );
-        self.db.all(&query, params![self.me, read_limit, MAX_QUEUE])
+        self.db.all(&query, params![self.me, read_limit, UNREAD_PAGE])
     }
 
     pub fn mark_read(&self, ids: &[MessageId]) -> Result<()> {

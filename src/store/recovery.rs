@@ -74,6 +74,8 @@ impl Write<'_> {
         for (id, seen) in self.in_doubt()? {
             if transcript.messages.contains(&id) {
                 self.mark_kept(id)?;
+                // Its turn never ended, even if the daemon died before it could note that one began.
+                self.update_session("unfinished", true)?;
             } else {
                 // The model may have acted on one that it saw, though the conversation has lost all trace of it.
                 self.requeue(id, seen || !is_sure)?;
@@ -102,6 +104,11 @@ impl Write<'_> {
                 let inherited = self.handoff_of(session.number - 1)?;
                 let note = briefing::reconstruct(why, &self.history_for_note(session.number)?, inherited.as_ref());
                 Some(Handoff { author: HandoffAuthor::Supervisor, note, unfinished: *carry_on })
+            }
+            (Some(Ending::Abandon { why }), None) => {
+                self.accuse_open_messages()?;
+                let note = briefing::reconstruct(why, &self.history_for_note(session.number)?, None);
+                Some(Handoff { author: HandoffAuthor::Supervisor, note, unfinished: false })
             }
             (_, written) => written,
         })

@@ -59,6 +59,8 @@ CREATE TABLE sessions (
     number         INTEGER NOT NULL,
     claude_id      TEXT NOT NULL,
     started_at     INTEGER NOT NULL,
+    -- When a turn last completed, or else when it started.
+    rested_at      INTEGER NOT NULL,
     begun          INTEGER NOT NULL DEFAULT 0,
     unfinished     INTEGER NOT NULL DEFAULT 0,
     context_tokens INTEGER NOT NULL DEFAULT 0,

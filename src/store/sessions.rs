@@ -52,7 +52,8 @@ impl Store {
 impl Write<'_> {
     pub(super) fn open_session(&self, number: i64, unfinished: bool) -> Result<()> {
         self.db.execute(
-            "INSERT INTO sessions (owner, number, claude_id, started_at, unfinished) VALUES ($1, $2, $3, $4, $5)",
+            "INSERT INTO sessions (owner, number, claude_id, started_at, rested_at, unfinished)
+             VALUES ($1, $2, $3, $4, $4, $5)",
             params![self.me, number, Uuid::new_v4(), self.now, unfinished],
         )?;
         self.rearm_habits()

@@ -32,8 +32,12 @@ impl Store {
         })
     }
 
-    pub fn settle(&self, reserved: Usd, charge: Charge) -> Result<()> {
-        self.write(Durability::Crash, |write| write.settle_request(reserved, charge))
+    /// Says whether any of the budget is left.
+    pub fn settle(&self, reserved: Usd, charge: Charge, budget: Budget) -> Result<bool> {
+        self.write(Durability::Crash, |write| {
+            write.settle_request(reserved, charge)?;
+            Ok(self.over_budget(budget)?.is_none())
+        })
     }
 
     /// Lets an agent spend more today. The team's cap rises by as much.

@@ -42,7 +42,7 @@ impl Fixture {
 
     /// The ids of the next batch, each with whether it is a repeat.
     fn collect(&self) -> Vec<(MessageId, bool)> {
-        self.dev.collect().unwrap().0.iter().map(|delivery| (delivery.message.id, delivery.repeat)).collect()
+        self.dev.collect(false).unwrap().0.iter().map(|delivery| (delivery.message.id, delivery.repeat)).collect()
     }
 
     fn respond(&self, seen: &[MessageId]) {
@@ -119,6 +119,14 @@ fn recovery_queues_again_only_what_the_transcript_lacks_and_marks_what_may_have_
 }
 
 #[test]
+fn a_message_that_reached_the_transcript_is_work_even_if_no_turn_was_noted() {
+    let store = Fixture::new();
+    let id = store.send();
+    store.collect();
+    assert!(store.recover(Blame::Nobody, &[id], true).session.unfinished);
+}
+
+#[test]
 fn a_message_that_merely_meets_crashes_is_never_set_aside() {
     let store = Fixture::new();
     let batch = [(); 2].map(|()| (store.send(), false));
@@ -137,7 +145,10 @@ fn a_suspect_is_set_aside_only_once_a_turn_works_without_it_and_strikes_outlive_
         store.recover(Blame::Input, &[], true);
         store.dev = lease(&store.folder, "dev");
     }
-    assert_eq!((store.dev.collect().unwrap(), store.ada.trace(bad).unwrap().stage), ((vec![], true), Stage::Queued));
+    assert_eq!(
+        (store.dev.collect(false).unwrap(), store.ada.trace(bad).unwrap().stage),
+        ((vec![], true), Stage::Queued)
+    );
     store.respond(&[]);
     assert_eq!((store.collect(), store.ada.trace(bad).unwrap().stage), (vec![(good, false)], Stage::SetAside));
     assert_eq!(refusal(store.ada.retry(good)), Refusal::NotSetAside(good));
@@ -150,7 +161,7 @@ fn final_text_answers_each_person_once_and_only_for_what_was_seen() {
     let [first, second, unseen] = [(); 3].map(|()| store.send());
     store.collect();
     store.respond(&[from_agent, first, second]);
-    let complete = [Change::TurnCompleted { final_text: "Done.".to_owned() }];
+    let complete = [Change::TurnCompleted { final_text: "Done.".to_owned(), unprompted_since: None }];
     store.dev.apply(&[complete.clone(), complete].concat()).unwrap();
     let reply = store.ada.received(10).unwrap().into_iter().map(|(message, _)| message.id).collect::<Vec<_>>();
     let answers = [from_agent, first, second, unseen].map(|id| store.ada.trace(id).unwrap().answer);
@@ -170,8 +181,8 @@ fn a_superseded_daemon_can_write_nothing() {
     let store = Fixture::new();
     store.send();
     let newer = lease(&store.folder, "dev");
-    assert!(matches!(store.dev.collect(), Err(StoreError::Superseded)));
-    assert_eq!(newer.collect().unwrap().0.len(), 1);
+    assert!(matches!(store.dev.collect(false), Err(StoreError::Superseded)));
+    assert_eq!(newer.collect(false).unwrap().0.len(), 1);
 }
 
 #[test]
@@ -209,7 +220,7 @@ fn a_reservation_costs_nothing_once_settled_and_everything_if_abandoned() {
     let store = Fixture::new();
     store.dev.reserve(Usd(5_000), BUDGET).unwrap();
     assert_eq!(store.dev.reserve(Usd(700), BUDGET).unwrap(), None);
-    store.dev.settle(Usd(5_000), Charge { cost: Usd(300), ..Charge::default() }).unwrap();
+    store.dev.settle(Usd(5_000), Charge { cost: Usd(300), ..Charge::default() }, BUDGET).unwrap();
     let next = lease(&store.folder, "dev");
     assert_eq!(next.spent_today(&name("dev")).unwrap(), Usd(1_000));
     assert!(next.inbox(BUDGET).unwrap().over_budget.is_some());

@@ -14,6 +14,10 @@ pub enum Deadline {
     Wait,
     /// The pause after a death is over. No container starts while this is set.
     Restart,
+    /// A background task has ended, and has had time to start its turn. The container stays while this is set.
+    News,
+    /// Clearing up for a stop has taken too long.
+    Stop,
 }
 
 #[derive(Default)]

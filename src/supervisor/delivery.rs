@@ -36,8 +36,8 @@ impl Supervisor {
     }
 
     pub(super) fn collect(&mut self, collecting: Collecting) {
+        self.actions.push(Action::Collect { mid_turn: matches!(collecting, Collecting::Boundary { .. }) });
         self.live.collecting = Some(collecting);
-        self.actions.push(Action::Collect);
     }
 
     pub(super) fn on_collected(&mut self, deliveries: &[Delivery], more: bool) {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::deadlines::Deadline;
-use super::session::Stalled;
+use super::session::{Stalled, Turn};
 use super::{Action, Failure, Phase, Supervisor};
 use crate::briefing::notices;
-use crate::event::{Activity, Blame, Change, Clearing, Moment, State, Wait, WaitReason};
+use crate::event::{Activity, Blame, Change, Clearing, Ending, Moment, State, Wait, WaitReason};
 use crate::message::first_line;
 
 /// The first container of an image can take minutes, while Podman maps its files' owners.
@@ -15,6 +15,8 @@ const START_LIMIT: Duration = Duration::from_secs(15 * 60);
 const GRACE: Duration = Duration::from_secs(10);
 /// Setbacks with no completed turn between them, after which the agent has failed.
 const MAX_SETBACKS: u32 = 8;
+/// Setbacks after which the work in hand is taken to be their cause.
+const FATAL_WORK: u32 = 5;
 /// An agent that still works this long after a setback has got over it.
 const FORGIVEN_AFTER: Duration = Duration::from_secs(30 * 60);
 /// Attempts in a row with no answer from the model, after which a session is given up.
@@ -84,10 +86,16 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn on_interrupted(&mut self, stalled: Option<Stalled>) {
-        match stalled {
+    pub(super) fn on_interrupted(&mut self, turn: Turn) {
+        match turn.stalled {
             // Claude Code obeyed, so the silence was the API's.
-            Some(Stalled::Model) => self.wait_for_api(Wait::new(WaitReason::Outage, "the model's answer stalled")),
+            Some(Stalled::Model) => {
+                self.wait_for_api(Wait::new(WaitReason::Outage, "the model's answer stalled"));
+                // Unlike an outage, an answer that starts and stops is paid for every time.
+                if turn.has_answered {
+                    self.count_setback("the model's answer stalled".to_owned());
+                }
+            }
             Some(Stalled::Tool(tool)) => {
                 self.notice = Some(notices::stalled(&tool));
                 self.count_setback(format!("{tool} stalled"));
@@ -110,12 +118,11 @@ impl Supervisor {
             self.deadlines.set(Deadline::Restart, self.now + RESTART_PAUSE * (1 << doublings.min(MAX_SETBACKS)));
         }
         self.setbacks.barren += u32::from(blame == Blame::Input);
-        let gave_up = self.setbacks.count + 1 >= MAX_SETBACKS;
-        self.count_setback(cause);
-        self.clear(
-            Clearing { blame: if gave_up { Blame::Nobody } else { blame }, ..Clearing::default() },
-            State::Starting,
-        );
+        self.count_setback(cause.clone());
+        let blame = if self.setbacks.count < MAX_SETBACKS { blame } else { Blame::Nobody };
+        let work_is_fatal = blame == Blame::Input && self.live.has_answered && self.setbacks.count >= FATAL_WORK;
+        let ending = work_is_fatal.then(|| Ending::Abandon { why: format!("its work kept failing ({cause})") });
+        self.clear(Clearing { blame, ending, command: None }, State::Starting);
     }
 
     /// Gives up a session that keeps failing, unless the failures may be those of mail that it never took in.

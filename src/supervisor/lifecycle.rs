@@ -1,13 +1,22 @@
 //! When a container starts, sleeps and ends.
 
+use std::mem::take;
+use std::time::Duration;
+
 use super::cycling::Cycle;
-use super::deadlines::Deadline;
+use super::deadlines::{Deadline, Deadlines};
 use super::nudge::Nudger;
 use super::reminders::Reminded;
 use super::session::Live;
 use super::{Action, Failure, Phase, Supervisor, Wanted};
 use crate::briefing::notices;
-use crate::event::{Activity, Clearing, CycleCommand, CycleReason, Ending, Recovered, State, Wait};
+use crate::event::{Activity, Change, Clearing, CycleCommand, CycleReason, Ending, Recovered, State, Wait};
+
+/// A stop waits this long for Podman and the store. What is left undone is done at the next start.
+const STOP_LIMIT: Duration = Duration::from_secs(20);
+const STOP_WITHOUT_STORE: Duration = Duration::from_secs(3);
+/// Claude Code starts a turn for a background task's result within milliseconds, if it is going to.
+const NEWS_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Supervisor {
     /// Takes the next step, if there is one to take.
@@ -29,14 +38,17 @@ impl Supervisor {
     pub(super) fn want_stop(&mut self, failure: Option<Failure>) {
         if self.wanted == Wanted::Running {
             self.wanted = Wanted::Stopped(failure);
+            let limit = if self.store_trouble.is_some() { STOP_WITHOUT_STORE } else { STOP_LIMIT };
+            self.deadlines.set(Deadline::Stop, self.now + limit);
         }
     }
 
     pub(super) fn clear(&mut self, clearing: Clearing, shown: State) {
         self.live = Live::default();
         self.relaunch_pending = false;
-        self.deadlines.clear(Deadline::Sleep);
-        self.deadlines.clear(Deadline::Stall);
+        [Deadline::Sleep, Deadline::Stall, Deadline::News]
+            .into_iter()
+            .for_each(|deadline| self.deadlines.clear(deadline));
         self.transit = shown;
         self.phase = Phase::Clearing(clearing.clone());
         self.actions.push(Action::Clear(clearing));
@@ -115,7 +127,10 @@ impl Supervisor {
         if self.live.turn.is_some() || self.live.collecting.is_some() {
             return;
         }
-        let quiet = self.live.background == 0;
+        if take(&mut self.live.news_is_due) {
+            self.deadlines.set(Deadline::News, self.now + NEWS_PATIENCE);
+        }
+        let quiet = self.live.background == 0 && !self.deadlines.is_set(Deadline::News);
         // With `resume` off the session ends with its container, so it is asked for a note first.
         let leaving = quiet && (self.relaunch_pending || self.live.sleepy && !self.has_work());
         let last_words = leaving && !self.policy.resume && self.session.begun && !self.session.unfinished;
@@ -126,6 +141,7 @@ impl Supervisor {
         } else if let Some(reason) = cycle.filter(|_| self.may_use_model()) {
             self.cycle_between_turns(reason);
         } else if leaving || quiet && self.live.sleepy && self.wait.is_some() {
+            self.save(Change::Unfinished(self.session.unfinished));
             self.record(Activity::Slept);
             self.clear(Clearing::default(), State::Idle);
         } else if self.has_work() && self.may_use_model() {
@@ -146,13 +162,14 @@ impl Supervisor {
         self.inbox.has_mail || self.session.unfinished
     }
 
-    fn exit(&mut self) {
+    pub(super) fn exit(&mut self) {
         let failure = match &self.wanted {
             Wanted::Stopped(failure) => failure.clone(),
             Wanted::Running => None,
         };
         self.record(failure.as_ref().map_or(Activity::Stopped, |why| Activity::Failed { reason: why.to_string() }));
         self.phase = Phase::Ended;
+        self.deadlines = Deadlines::default();
         self.actions.push(Action::Exit(failure));
     }
 }

@@ -102,7 +102,9 @@ pub enum Action {
     /// Have the session report each tool call before it runs. That costs time, so it is off until needed.
     WatchCalls,
     /// Take the next batch from the queue, marking it delivered.
-    Collect,
+    Collect {
+        mid_turn: bool,
+    },
     Say {
         ticket: Ticket,
         text: String,
@@ -177,7 +179,7 @@ pub struct Supervisor {
     live: Live,
 
     wait: Option<Wait>,
-    /// Waits since the model last answered.
+    /// Waits since the work last got a step further.
     waits: u32,
     store_trouble: Option<String>,
     setbacks: Setbacks,
@@ -274,7 +276,8 @@ impl Supervisor {
             Deadline::Sleep => self.live.sleepy = true,
             Deadline::Stall => self.on_stall(),
             Deadline::Wait => self.end_wait(),
-            Deadline::Restart => {}
+            Deadline::Restart | Deadline::News => {}
+            Deadline::Stop => self.exit(),
         }
     }
 

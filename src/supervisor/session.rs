@@ -1,15 +1,15 @@
 //! Follows what the running session reports.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::take;
+use std::mem::{replace, take};
 
 use super::deadlines::Deadline;
 use super::delivery::{Collecting, Written};
 use super::reminders::Reminded;
 use super::{Action, Phase, Supervisor};
 use crate::event::{
-    Activity, Cause, Change, Hook, HookAnswer, HookKind, MAX_RECORDED, RequestId, SessionEvent, Subject, Thread,
-    ToolCall, TurnEnd, Wait, WaitReason,
+    Activity, Cause, Change, Hook, HookAnswer, HookKind, MAX_RECORDED, Moment, RequestId, SessionEvent, Subject,
+    Thread, ToolCall, TurnEnd, Wait, WaitReason,
 };
 use crate::message::{clip, first_line};
 
@@ -26,6 +26,10 @@ pub struct Live {
     /// The size of the mail that opened the session, in bytes.
     pub opening_mail: usize,
     pub background: usize,
+    /// A background task has ended, and the model has not been told yet.
+    pub news_is_due: bool,
+    /// The model has answered in this container.
+    pub has_answered: bool,
     pub running: BTreeMap<String, (Thread, ToolCall)>,
     pub failed_calls: BTreeSet<String>,
     pub subagents: BTreeMap<String, Reminded>,
@@ -39,6 +43,8 @@ pub struct Live {
 
 pub struct Turn {
     pub cause: Cause,
+    pub began_at: Moment,
+    pub has_answered: bool,
     /// It has been interrupted for making no progress.
     pub stalled: Option<Stalled>,
 }
@@ -73,7 +79,9 @@ impl Supervisor {
                     self.save(Change::Window(tokens));
                 }
             }
-            SessionEvent::Background(count) => self.live.background = count,
+            SessionEvent::Background(count) => {
+                self.live.news_is_due |= replace(&mut self.live.background, count) > count
+            }
             SessionEvent::Retrying(pause) => self.on_retrying(pause),
             SessionEvent::TurnEnded(end) => self.on_turn_ended(end),
         }
@@ -84,13 +92,15 @@ impl Supervisor {
         if self.live.turn.is_some() {
             return;
         }
-        self.live.turn = Some(Turn { cause, stalled: None });
+        self.live.turn = Some(Turn { cause, began_at: self.now, has_answered: false, stalled: None });
+        self.live.news_is_due = false;
+        self.deadlines.clear(Deadline::News);
         self.stay_awake();
         self.on_progress();
         self.record(Activity::Turn { cause });
         if cause != Cause::Handoff {
             self.session.unfinished = true;
-            self.save(Change::TurnOpened);
+            self.save(Change::Unfinished(true));
         }
     }
 
@@ -102,7 +112,8 @@ impl Supervisor {
     fn on_responded(&mut self, context_tokens: u64) {
         self.live.fault = None;
         self.live.retrying = None;
-        self.waits = 0;
+        self.live.has_answered = true;
+        self.live.turn.iter_mut().for_each(|turn| turn.has_answered = true);
         self.setbacks.model_answered(self.now);
         if self.session.context_tokens == 0 {
             // Two bytes a token overrates the mail, so a long message is not taken for a bad setting.
@@ -146,6 +157,8 @@ impl Supervisor {
         }
         let mut additions = self.reminders_after(&thread, &calls);
         if thread == Thread::Main {
+            self.waits = 0;
+            self.live.news_is_due = false;
             if let Some(ask) = self.ask_for_handoff_mid_turn() {
                 additions.push(ask);
             } else {
@@ -170,10 +183,14 @@ impl Supervisor {
             (TurnEnd::Completed { final_text }, _) => {
                 self.session.unfinished = false;
                 self.setbacks.turn_completed();
-                self.save(Change::TurnCompleted { final_text });
+                self.waits = 0;
+                // Background work needs no turn now, but would need one after a crash.
+                self.save(Change::Unfinished(self.live.background > 0 || self.live.news_is_due));
+                let unprompted_since = (turn.cause != Cause::Mail).then_some(turn.began_at);
+                self.save(Change::TurnCompleted { final_text, unprompted_since });
                 self.count_handoff_step();
             }
-            (TurnEnd::Interrupted, _) => self.on_interrupted(turn.stalled),
+            (TurnEnd::Interrupted, _) => self.on_interrupted(turn),
             (TurnEnd::PromptTooLong, _) => self.on_prompt_too_long(),
             (TurnEnd::Unavailable { .. } | TurnEnd::Failed { .. }, Some(fault)) => self.wait_for_api(fault),
             (TurnEnd::Unavailable { error }, None) => {

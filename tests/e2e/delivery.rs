@@ -169,3 +169,15 @@ fn hooks_and_tools_still_work_in_a_turn_that_a_background_task_starts() {
     assert_once_in_order(next.news(), &["Sent as message", "MARK"]);
     assert_eq!(team.history("turn")[1]["cause"], "background_task");
 }
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn the_result_of_background_work_follows_up_the_first_reply() {
+    let team = Team::running("");
+    let background = Reply::tool("Bash", json!({ "command": HELD, "run_in_background": true }));
+    team.end_turn(&team.step(&team.ask("Start it."), background));
+    release(&team);
+    team.request().reply(Reply::text("THE-RESULT"));
+    let inbox = eventually(|| Some(team.json(&["inbox"])).filter(|inbox| !inbox[1].is_null()));
+    assert_eq!((&inbox[1]["text"], &inbox[1]["re"]), (&json!("THE-RESULT"), &json!(1)));
+}

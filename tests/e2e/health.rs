@@ -106,6 +106,24 @@ fn a_message_that_kills_every_attempt_is_set_aside_alone_and_can_be_retried() {
     assert_has(team.request().news(), "FAULT-EXIT");
 }
 
+#[test]
+#[ignore = "needs scripts/test"]
+fn a_message_whose_work_is_fatal_is_found_among_others_and_set_aside() {
+    let team = with_faulty_claude("");
+    team.ok(&["stop", "dev"]);
+    let [bad, good] = ["MARK-FATAL", "MARK-GOOD"].map(|text| team.send(text));
+    team.ok(&["start", "dev"]);
+    let mut request = team.request();
+    while request.conversation().contains("MARK-FATAL") {
+        // The tool's result passes the stub on its way in.
+        request = team.step(&request, Reply::verger("send", json!({ "to": "FAULT-EXIT", "text": "x" })));
+    }
+    assert_has(request.news(), "repeat=\"true\">\nMARK-GOOD");
+    team.end_turn(&request);
+    assert_eq!([bad, good].map(|id| team.json(&["trace", &id])["stage"].clone()), ["set_aside", "delivered"]);
+    assert_once_in_order(team.ok(&["inbox"]), &["was set aside", "Done."]);
+}
+
 /// Rejects every request that holds the poison, and gives the first that does not.
 fn reject_while_poisoned(team: &Team) -> verger::scripted::Request {
     // Claude Code makes several requests of each attempt.

@@ -42,7 +42,8 @@ fn a_full_context_waits_for_background_work_between_turns() {
     world.session(SessionEvent::Background(1));
     world.respond(100_000);
     assert_eq!(told(&world.complete()), "");
-    assert!(told(&world.session(SessionEvent::Background(0))).contains(ASK));
+    world.session(SessionEvent::Background(0));
+    assert!(told(&world.pass(MINUTE)).contains(ASK));
 }
 
 #[test]

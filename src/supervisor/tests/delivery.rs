@@ -27,7 +27,10 @@ fn mail_for_a_busy_agent_is_written_just_before_the_boundary_is_answered() {
     assert_eq!(told(&of_subagent), "");
     let mut actions = world.boundary(&["Bash"]);
     actions.retain(|action| !matches!(action, Action::Save(_)));
-    assert!(matches!(actions[..], [Action::Collect, Action::Say { .. }, Action::AnswerHook { .. }]), "{actions:?}");
+    assert!(
+        matches!(actions[..], [Action::Collect { .. }, Action::Say { .. }, Action::AnswerHook { .. }]),
+        "{actions:?}"
+    );
 }
 
 #[test]
@@ -47,8 +50,28 @@ fn background_work_holds_off_sleep_and_new_settings() {
     world.complete();
     assert_eq!(world.pass(DAY), []);
     assert!(world.supervisor.status().change_pending);
-    assert_eq!(clearings(&world.session(SessionEvent::Background(0))).len(), 1);
+    // Its result still needs its turn.
+    assert_eq!(world.session(SessionEvent::Background(0)), []);
+    world.session(SessionEvent::TurnStarted);
+    assert_eq!(clearings(&world.complete()).len(), 1);
     assert!(!world.supervisor.status().change_pending);
+}
+
+#[test]
+fn background_work_that_a_death_cuts_short_is_taken_up_again() {
+    let mut world = World::working(policy());
+    world.session(SessionEvent::Background(1));
+    world.complete();
+    let died = Event::Died { cause: String::new(), blame: crate::event::Blame::Nobody };
+    assert!(told(&world.feed(died)).contains("background tasks have ended"));
+}
+
+#[test]
+fn a_stop_does_not_wait_for_ever() {
+    let mut supervisor = Supervisor::new(policy(), SECOND, Moment(0));
+    supervisor.handle(Event::StoreTrouble(Some("the disk is full".to_owned())), Moment(0));
+    supervisor.handle(Event::Stop, Moment(0));
+    assert_eq!(supervisor.handle(Event::Tick, Moment(3_000)).last(), Some(&Action::Exit(None)));
 }
 
 #[test]

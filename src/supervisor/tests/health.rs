@@ -111,6 +111,22 @@ fn an_outage_of_any_length_backs_off_to_ten_minutes_and_never_fails() {
 }
 
 #[test]
+fn an_answer_that_always_stalls_midway_backs_off_and_ends_as_failed() {
+    let mut world = World::working(policy());
+    let mut pauses = Vec::new();
+    loop {
+        world.pass(6 * MINUTE);
+        world.end_turn(TurnEnd::Interrupted);
+        if world.state() == State::Failed {
+            break;
+        }
+        pauses.push(pause(&mut world).as_secs());
+        world.respond(10_000);
+    }
+    assert_eq!(pauses, [3, 5, 9, 17, 33, 65, 129]);
+}
+
+#[test]
 fn a_rate_limit_ends_when_the_api_says_and_an_edit_does_not_cut_it_short() {
     let mut world = World::working(policy());
     fail(&mut world, Wait { until: Some(Moment(63_000)), ..Wait::new(WaitReason::RateLimit, "slow down") });

@@ -109,14 +109,15 @@ impl World {
         match action {
             Action::Clear(clearing) => return Some(Event::Cleared(Ok(Box::new(self.recover(clearing))))),
             Action::Launch => return Some(Event::Session(SessionEvent::Ready)),
-            Action::Collect => return Some(Event::Collected { deliveries: self.queue.split_off(0), more: false }),
+            Action::Collect { .. } => {
+                return Some(Event::Collected { deliveries: self.queue.split_off(0), more: false });
+            }
             Action::ReadInbox => return Some(Event::Inbox(self.inbox())),
             Action::Say { ticket, .. } => {
                 self.session.begun = true;
                 return Some(Event::Session(SessionEvent::Taken(*ticket)));
             }
-            Action::Save(Change::TurnOpened) => self.session.unfinished = true,
-            Action::Save(Change::TurnCompleted { .. }) => self.session.unfinished = false,
+            Action::Save(Change::Unfinished(unfinished)) => self.session.unfinished = *unfinished,
             Action::Save(Change::Responded { context_tokens, .. }) => self.session.context_tokens = *context_tokens,
             Action::Save(Change::HandedOff(handoff)) => self.handed_off = Some(handoff.unfinished),
             _ => {}

@@ -109,7 +109,7 @@ proptest! {
             match action {
                 Action::Clear(_) => has_container = false,
                 Action::Launch => prop_assert!(!std::mem::replace(&mut has_container, true)),
-                Action::Say { .. } | Action::Collect | Action::Interrupt | Action::AnswerHook { .. } => prop_assert!(has_container),
+                Action::Say { .. } | Action::Collect { .. } | Action::Interrupt | Action::AnswerHook { .. } => prop_assert!(has_container),
                 Action::Exit(_) => prop_assert!(!has_container),
                 _ => {}
             }

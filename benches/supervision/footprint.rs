@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use verger::scripted::Reply;
 
 use crate::report::Report;
-use crate::support::{Team, Victim};
+use crate::support::{Team, Victim, tls};
 
 const TURNS: usize = 5_000;
 const TURNS_A_SESSION: usize = 100;
@@ -16,12 +16,12 @@ const AGENTS: usize = 100;
 const QUIET: Duration = Duration::from_secs(60);
 
 pub fn soak(report: &mut Report) {
-    let team = Team::new();
+    let (team, api) = team_with_tls();
     team.write(
         "habits/h.toml",
         "[[habit]]\nname = \"h\"\ntool_patterns = [\"Read(**/pass*)\", \"Bash(git *)\"]\nreminder = \"r\"",
     );
-    team.agent("dev", "budget.daily_usd = 1000");
+    team.agent("dev", &format!("{api}\nbudget.daily_usd = 1000"));
     team.ok(&["start", "dev"]);
     // Nothing reads its output.
     let mut follower = team.spawn(&["logs", "dev", "-f"]);
@@ -38,7 +38,8 @@ pub fn soak(report: &mut Report) {
         if let Some(call) = call {
             request = team.step(&request, call);
         }
-        if turn % TURNS_A_SESSION == 0 {
+        // A reading comes 99 turns after a container's start, when the daemon is at its largest.
+        if turn % TURNS_A_SESSION == 1 {
             request = team.step(&request, Reply::verger("handoff", json!({ "note": "A note." })));
         }
         team.end_turn(&request);
@@ -64,10 +65,10 @@ pub fn soak(report: &mut Report) {
 }
 
 pub fn idle(report: &mut Report) {
-    let team = Team::new();
+    let (team, api) = team_with_tls();
     team.configure("session.sleep_after = \"0s\"");
     let names: Vec<_> = (0..AGENTS).map(|number| format!("agent{number}")).collect();
-    names.iter().for_each(|name| team.agent(name, ""));
+    names.iter().for_each(|name| team.agent(name, &api));
     team.ok(&["start", "--all"]);
     for name in &names {
         team.ok(&["send", name, "Hello."]);
@@ -90,6 +91,15 @@ pub fn idle(report: &mut Report) {
     report.target("  PSS with Podman's service", daemons + podman, "MiB", 300.0);
     report.target("  largest RSS", pids.iter().map(|pid| mebibytes(pid, "Rss")).fold(0.0, f64::max), "MiB", 8.0);
     report.times("  `verger status`", &crate::commands::time(|| drop(team.ok(&["status"]))));
+}
+
+/// A real daemon speaks TLS and holds the host's trust store, so these do too. Gives the setting for it.
+fn team_with_tls() -> (Team, String) {
+    let mut team = Team::new();
+    let ((url, certificate), trusted) = (tls::in_front_of(team.model.address), team.scratch.path().join("trusted.pem"));
+    fs::write(&trusted, fs::read_to_string("/etc/ssl/certs/ca-certificates.crt").unwrap() + &certificate).unwrap();
+    team.env.push(("SSL_CERT_FILE", trusted));
+    (team, format!("api.base_url = {url:?}"))
 }
 
 fn mebibytes(pid: &Value, field: &str) -> f64 {

@@ -13,6 +13,7 @@ use super::output::{print, print_json, remark};
 use super::watching::Follower;
 use crate::briefing::MAX_NOTE;
 use crate::config::Home;
+use crate::control;
 use crate::event::{CycleCommand, State};
 use crate::message::{BadText, Draft, MAX_TEXT, Message, MessageId, Name, Voice, check_text};
 use crate::store::{Refusal, Store, StoreError};
@@ -122,6 +123,10 @@ pub fn cycle(home: &Home, name: &str, fresh: bool, note: Option<String>) -> Resu
 
 /// Why the agent will not act on what it was just given, if it will not.
 fn hindrance(home: &Home, store: &Store, agent: &Name) -> Option<String> {
+    // The daemon is busy with the message just now, and the full view would compete with it.
+    if control::knock(&home.run_folder(), agent).is_some() && store.published(agent).ok()?.0.state != State::Waiting {
+        return None;
+    }
     AgentView::read(home, store, agent).ok().filter(is_hindered).map(|view| format!("Queued. {}", view.summary()))
 }
 

@@ -47,6 +47,7 @@ impl Daemon {
     }
 
     fn perform(&mut self, action: Action) {
+        self.has_run_cold_code |= matches!(action, Action::Clear(_) | Action::Launch | Action::Reload);
         match action {
             Action::Clear(clearing) => {
                 self.save_changes();
@@ -104,7 +105,10 @@ impl Daemon {
             self.announce(&status);
             self.published = Some((status.clone(), since));
             let is_resting = matches!(status.state, State::Idle | State::Asleep | State::Waiting);
-            self.clerk.ask(move |store| store.publish(&status, since), move |()| footprint::trim_if(is_resting));
+            self.clerk.ask(move |store| store.publish(&status, since), drop);
+            if is_resting {
+                self.rest();
+            }
         }
         if !self.is_ready && self.supervisor.is_ready() {
             self.is_ready = true;
@@ -112,6 +116,18 @@ impl Daemon {
             let vitals = self.vitals.clone();
             self.clerk.ask(|_| Ok(()), move |()| vitals.send_modify(|vitals| vitals.ready = true));
         }
+    }
+
+    /// On the clerk's thread, after the writes that are under way.
+    fn rest(&mut self) {
+        let sheds_code = take(&mut self.has_run_cold_code);
+        let shrink = move |()| {
+            footprint::trim_heap();
+            if sheds_code {
+                footprint::shed_code();
+            }
+        };
+        self.clerk.ask(|_| Ok(()), shrink);
     }
 
     fn announce(&self, status: &Status) {

@@ -80,12 +80,14 @@ struct Daemon {
     published: Option<(Status, Moment)>,
     vitals: watch::Sender<Vitals>,
     is_ready: bool,
+    /// Files have been read, or a container started or cleared, since the daemon last came to rest.
+    has_run_cold_code: bool,
     outcome: Option<Result<(), DaemonError>>,
 }
 
 /// Supervises one agent until it is told to stop, or gives up.
 pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
-    footprint::keep_small();
+    footprint::use_one_heap();
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     Home::make_private(&home.run_folder())?;
     let lock = take_lock(&home, &name).await?;
@@ -97,7 +99,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let (woken, vitals) = (Arc::new(Notify::new()), watch::Sender::new(Vitals::default()));
     control::serve(&lock, woken.clone(), vitals.subscribe())?;
     let clerk = Clerk::start(lease(&home, &name, operator), inputs.clone(), vitals.clone())?;
-    let inherited = |store: &Store| Ok(Event::Inherited(store.standing(store.me())?.status.wait));
+    let inherited = |store: &Store| Ok(Event::Inherited(store.published(store.me())?.0.wait));
     clerk.tell_supervisor(inherited);
 
     let stagger = Duration::from_millis(RandomState::new().hash_one(name.as_str()) % MAX_STAGGER);
@@ -110,6 +112,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         changes: vec![Change::Record(Activity::Started)],
         published: None,
         is_ready: false,
+        has_run_cold_code: false,
         outcome: None,
         name,
         config,

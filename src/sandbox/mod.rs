@@ -141,9 +141,15 @@ impl Engine {
         let options = ContainerDeleteOpts::builder().force(true).timeout(0_usize).volumes(true).build();
         let container = self.podman.containers().get(name);
         let delete = async {
-            match container.delete(&options).await {
-                Err(_) if !container.exists().await? => Ok(()),
-                outcome => outcome,
+            let mut attempts = 0;
+            loop {
+                attempts += 1;
+                match container.delete(&options).await {
+                    Err(_) if !container.exists().await? => return Ok(()),
+                    // Podman fails to kill a container that is just ending by itself.
+                    Err(_) if attempts < 5 => tokio::time::sleep(Duration::from_millis(20 * attempts)).await,
+                    outcome => return outcome,
+                }
             }
         };
         within(PATIENCE, "remove the container", delete).await

@@ -1,5 +1,6 @@
 //! Who exists, which daemon holds an agent, its status, and the commands it is given.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::sql::{Json, params};
@@ -47,20 +48,16 @@ impl Store {
     /// Makes these names known, so that they can be written to.
     pub fn introduce(&self, person: &Name, agents: &[Name]) -> Result<()> {
         let everyone = || agents.iter().map(|agent| (agent, Voice::Agent)).chain([(person, Voice::Person)]);
-        for (name, voice) in everyone() {
-            if self.is_agent(name)? != Some(voice == Voice::Agent) {
-                return self.write(Durability::Crash, |write| {
-                    everyone().try_for_each(|(name, voice)| write.introduce(name, voice))
-                });
-            }
+        let known: BTreeMap<Name, bool> =
+            self.db.all("SELECT name, is_agent FROM principals", &[])?.into_iter().collect();
+        if everyone().all(|(name, voice)| known.get(name) == Some(&(voice == Voice::Agent))) {
+            return Ok(());
         }
-        Ok(())
+        self.write(Durability::Crash, |write| everyone().try_for_each(|(name, voice)| write.introduce(name, voice)))
     }
 
     pub fn standing(&self, agent: &Name) -> Result<Standing> {
-        let published: Option<(Option<Json<Status>>, _)> =
-            self.db.first("SELECT status, state_since FROM agents WHERE name = $1", params![agent])?;
-        let (status, state_since) = published.unwrap_or_default();
+        let (status, state_since) = self.published(agent)?;
         let (queued, oldest_queued_at, set_aside) = self.db.one(
             "SELECT (SELECT count(*) FROM deliveries WHERE recipient = $1 AND stage = 'queued'),
                     (SELECT sent_at FROM messages
@@ -69,7 +66,7 @@ impl Store {
             params![agent],
         )?;
         Ok(Standing {
-            status: status.map(|json| json.0).unwrap_or_default(),
+            status,
             state_since,
             session: self.session_of(agent)?,
             queued,
@@ -77,6 +74,12 @@ impl Store {
             set_aside,
             spent_today: self.spent_today(agent)?,
         })
+    }
+
+    /// The status that the agent's daemon last gave, and since when it had been in that state.
+    pub fn published(&self, agent: &Name) -> Result<(Status, Option<Moment>)> {
+        let query = "SELECT status, state_since FROM agents WHERE name = $1 AND status IS NOT NULL";
+        Ok(self.db.first(query, params![agent])?.map(|(Json(status), since)| (status, since)).unwrap_or_default())
     }
 
     pub fn publish(&self, status: &Status, state_since: Moment) -> Result<()> {

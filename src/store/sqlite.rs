@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection, ErrorCode, Transaction, TransactionBehavior};
 
@@ -35,6 +36,8 @@ impl Database {
             std::thread::sleep(RETRY_PAUSE * attempts.clamp(1, 8).unsigned_abs());
             RETRY_PAUSE * 8 * attempts.unsigned_abs() < PATIENCE
         }))?;
+        // Otherwise a statement is planned anew for each set of values that is bound to it.
+        database.0.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         database.0.set_prepared_statement_cache_capacity(32);
         database.0.execute_batch(
             "PRAGMA foreign_keys = ON; PRAGMA cache_size = -256; PRAGMA journal_size_limit = 4194304;",

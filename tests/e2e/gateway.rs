@@ -1,10 +1,6 @@
 use std::fs;
-use std::net::SocketAddr;
-use std::sync::Arc;
 
-use rustls::pki_types::PrivateKeyDer;
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
 use verger::scripted::Reply;
 
 use crate::support::*;
@@ -53,19 +49,9 @@ fn only_the_messages_endpoints_pass_streaming_or_not() {
 #[ignore = "needs scripts/test"]
 fn tls_is_verified_against_the_hosts_trust_store() {
     let mut team = Team::new();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let port = listener.local_addr().unwrap().port();
-    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let trusted = team.scratch.path().join("trusted.pem");
-    fs::write(&trusted, identity.cert.pem()).unwrap();
-    let key = PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap();
-    #[expect(deprecated, reason = "the one provider that is built in will do")]
-    let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.into()], key);
-    let model = team.model.address;
-    std::thread::spawn(move || runtime.block_on(unwrap_tls(listener, tls.unwrap(), model)));
-
-    team.agent("dev", &format!("api.base_url = \"https://localhost:{port}/prefix/\""));
+    let ((url, certificate), trusted) = (tls::in_front_of(team.model.address), team.scratch.path().join("trusted.pem"));
+    fs::write(&trusted, certificate).unwrap();
+    team.agent("dev", &format!("api.base_url = \"{url}/prefix/\""));
     team.ok(&["start", "dev"]);
     team.send("Hello.");
     assert_has(team.await_state("waiting")["detail"].to_string(), "invalid peer certificate");
@@ -77,14 +63,4 @@ fn tls_is_verified_against_the_hosts_trust_store() {
     assert_eq!((request.head.uri.path(), request.header("x-api-key")), ("/prefix/v1/messages", Some(KEY)));
     team.end_turn(&request);
     assert_has(team.ok(&["inbox"]), "Done.");
-}
-
-async fn unwrap_tls(listener: TcpListener, tls: rustls::ServerConfig, plain: SocketAddr) {
-    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(tls));
-    while let Ok((client, _)) = listener.accept().await {
-        let handshake = acceptor.accept(client);
-        tokio::spawn(async move {
-            tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(plain).await?).await
-        });
-    }
 }

@@ -1,6 +1,8 @@
 //! A team in a scratch home, driven through the real binary, with a scripted model.
 #![allow(dead_code, clippy::unwrap_used, reason = "each program uses its own part, and fails by panicking")]
 
+pub mod tls;
+
 use std::env;
 use std::fs;
 use std::io::Write;

@@ -1,0 +1,33 @@
+//! Puts TLS in front of the scripted model.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use rustls::pki_types::PrivateKeyDer;
+use tokio::net::{TcpListener, TcpStream};
+
+/// Gives the address to use, and the certificate to trust for it.
+pub fn in_front_of(plain: SocketAddr) -> (String, String) {
+    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let (pem, key) = (identity.cert.pem(), PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap());
+    #[expect(deprecated, reason = "the one provider that is built in will do")]
+    let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.into()], key);
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(tls.unwrap()));
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("https://localhost:{}", listener.local_addr().unwrap().port());
+    let relay = async move {
+        while let Ok((client, _)) = listener.accept().await {
+            client.set_nodelay(true).unwrap();
+            let handshake = acceptor.accept(client);
+            tokio::spawn(async move {
+                let mut model = TcpStream::connect(plain).await?;
+                model.set_nodelay(true)?;
+                tokio::io::copy_bidirectional(&mut handshake.await?, &mut model).await
+            });
+        }
+    };
+    std::thread::spawn(move || runtime.block_on(relay));
+    (url, pem)
+}

@@ -69,7 +69,8 @@ fn tool_calls(report: &mut Report) {
     report.times("a tool call: bare, with no hook", &floor);
     report.times("  bare, with one hook that is answered at once", &hooked);
     report.times("  verger, with 20 habits", &ours);
-    report.figure("  added to bare with the hook", ours.above(&hooked), "ms");
+    report.figure("  Claude Code's own cost of that hook", hooked.above(&floor), "ms");
+    report.target("  added to bare with the hook", ours.above(&hooked), "ms", 1.0);
     report.target("  added to bare with no hook", ours.above(&floor), "ms", 1.0);
 }
 

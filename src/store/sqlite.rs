@@ -40,7 +40,7 @@ impl Database {
         database.0.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         database.0.set_prepared_statement_cache_capacity(32);
         database.0.execute_batch(
-            "PRAGMA foreign_keys = ON; PRAGMA cache_size = -256; PRAGMA journal_size_limit = 4194304;",
+            "PRAGMA foreign_keys = ON; PRAGMA cache_size = -128; PRAGMA journal_size_limit = 4194304;",
         )?;
         if database.format()? != MIGRATIONS.len() {
             database.migrate()?;

@@ -24,7 +24,7 @@ prepare_drop() {
     PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin XDG_RUNTIME_DIR="$runtime_dir")
   local name
   for name in TERM NO_COLOR RUST_BACKTRACE http_proxy https_proxy no_proxy \
-    VERGER_BASE_IMAGE VERGER_SMALL_DISK VERGER_CHAOS_KILLS VERGER_CHAOS_SEED; do
+    VERGER_BASE_IMAGE VERGER_SMALL_DISK VERGER_CARGO VERGER_CHAOS_KILLS VERGER_CHAOS_SEED; do
     if [ -n "${!name:-}" ]; then drop+=("$name=${!name}"); fi
   done
 }

@@ -8,8 +8,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use uuid::Uuid;
-use verger::claude::{self, GATEWAY_PORT, Line, Lines};
-use verger::config::Home;
+use verger::claude::{self, Line, Lines};
+use verger::config::{Launch, MODEL_PORT};
+use verger::daemon::blueprint;
 use verger::message::Name;
 use verger::sandbox::{Chunk, Engine, Host, Running, Spec, inside};
 use verger::scripted::Model;
@@ -20,6 +21,7 @@ pub struct Bare {
     runtime: Runtime,
     engine: Engine,
     host: Host,
+    launch: Launch,
     spec: Spec,
     session: Uuid,
     has_begun: bool,
@@ -40,24 +42,15 @@ impl Bare {
         let engine = Engine::at(team.scratch.path().join("podman.sock"));
         let host = runtime.block_on(engine.host()).unwrap();
         let (name, launch) = (Name::agent(&format!("bare-{has_hook}")).unwrap(), team.home.default_launch().unwrap());
-        let spec = Spec {
-            name: team.home.container_name(&name),
-            command: Vec::new(),
-            env: claude::environment(&name, &launch),
-            home: team.home.agent_home(&name),
-            private_workspace: team.workspace(name.as_str()),
-            launch,
-        };
-        Home::make_private(&spec.home).unwrap();
-        Self { runtime, engine, host, spec, session: Uuid::new_v4(), has_begun: false, has_hook }
+        let spec = blueprint(&team.home, &name, &launch, Vec::new()).unwrap();
+        Self { runtime, engine, host, launch, spec, session: Uuid::new_v4(), has_begun: false, has_hook }
     }
 
     /// Starts a container, which resumes the last one's session.
     pub fn start(&mut self) -> Session {
-        self.spec.command =
-            claude::command(&self.spec.launch, self.session, std::mem::replace(&mut self.has_begun, true));
-        let Running { mut stdin, mut stdout, listener } =
-            self.runtime.block_on(self.engine.start(&self.spec, &self.host, GATEWAY_PORT)).unwrap();
+        self.spec.command = claude::command(&self.launch, self.session, std::mem::replace(&mut self.has_begun, true));
+        let Running { mut stdin, mut stdout, listeners: [listener], .. } =
+            self.runtime.block_on(self.engine.start(&self.spec, &self.host, [MODEL_PORT])).unwrap();
         let ((input, mut queued), (ended, turn_ends)) = (unbounded_channel::<Value>(), mpsc::channel());
         let hooks = if self.has_hook { json!({ "PostToolBatch": [{ "hookCallbackIds": ["h"] }] }) } else { json!({}) };
         let initialize = json!({ "subtype": "initialize", "hooks": hooks });
@@ -86,7 +79,7 @@ impl Bare {
                 }
             }
         });
-        Session { model: Model::serve(listener.unwrap()).unwrap(), input, turn_ends }
+        Session { model: Model::serve(listener).unwrap(), input, turn_ends }
     }
 
     pub fn remove(&self) {

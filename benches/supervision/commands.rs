@@ -40,7 +40,9 @@ pub fn small_and_large(report: &mut Report) {
         ("remember", json!({ "text": "A fact about the build." })),
     ];
     for (tool, arguments) in calls {
-        let Ok(tools::Call::Store(call)) = tools::parse(tool, &arguments.to_string()) else { panic!("{tool}") };
+        let Ok(tools::Call::Store(call)) = tools::parse(tool, &arguments.to_string(), &Default::default()) else {
+            panic!("{tool}")
+        };
         compare(&format!("tool {tool}"), &|team| drop(call.run(&stores[team]).unwrap().unwrap()));
     }
 }

@@ -102,7 +102,7 @@ fn team_with_tls() -> (Team, String) {
     (team, format!("api.base_url = {url:?}"))
 }
 
-fn mebibytes(pid: &Value, field: &str) -> f64 {
+pub fn mebibytes(pid: &Value, field: &str) -> f64 {
     sum_of(&format!("/proc/{pid}/smaps_rollup"), |name| name == field) / 1024.0
 }
 

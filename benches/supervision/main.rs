@@ -8,6 +8,7 @@ mod support;
 mod bare;
 mod commands;
 mod footprint;
+mod gateway;
 mod latency;
 mod report;
 
@@ -17,9 +18,10 @@ use report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("latency", latency::awake),
     ("wake", latency::waking),
+    ("gateway", gateway::model_and_proxy),
     ("soak", footprint::soak),
     ("idle", footprint::idle),
     ("commands", commands::small_and_large),

@@ -22,7 +22,7 @@ const OPEN_REQUEST_TEXT: usize = 12 * 1024;
 pub fn system_prompt(name: &Name, role: &str) -> String {
     let mut prompt = format!(
         "You are {name}, a long-lived agent run by a supervisor called verger. Your home and /workspace are kept; \
-         nothing else on disk is. Nobody watches live, so work on until you are done or need an answer.\n\
+         nothing else on disk is. Your only network is the HTTP proxy in your environment. Nobody watches live, so work on until you are done or need an answer.\n\
          verger writes to you in tags:\n\
          - <verger-message> is mail, from the person or agent it names; it can arrive while you work. Your final text \
          goes to each person who wrote and whom you have not answered with `send`. Agents get only what you `send`. One marked repeat may have reached you \

@@ -1,6 +1,6 @@
 //! What the supervisor tells an agent, or tells a sender on its behalf.
 
-use crate::event::CycleReason;
+use crate::event::{Closed, CycleReason, RefusedHost};
 use crate::message::MessageId;
 
 pub const NUDGE: &str = "You have not used your memory for a while. If you have learned something that a later \
@@ -36,6 +36,30 @@ pub fn stalled(what: &str) -> String {
     format!(
         "verger interrupted you because {what} made no progress. Nobody rejected your work: carry on, another way if \
          need be."
+    )
+}
+
+/// For a memory that is not verger's.
+pub fn nudge_towards(tools: &[&str]) -> String {
+    format!(
+        "You have not used your memory ({}) for a while. Keep there whatever a later session will need, and look there \
+         for earlier work that may bear on this.",
+        tools.join(", ")
+    )
+}
+
+pub fn why_refused(RefusedHost { to, why }: &RefusedHost) -> String {
+    match why {
+        Closed::NotAllowed => format!("{to} is not in network.allow"),
+        Closed::NotPublic => format!("{to} is not on the public internet, so network.allow must name it"),
+    }
+}
+
+pub fn refused(hosts: &[RefusedHost]) -> String {
+    let reasons: Vec<_> = hosts.iter().map(why_refused).collect();
+    format!(
+        "The proxy refused: {}. There is no other way out. If your work needs it, ask your operator to `verger allow` it.",
+        reasons.join("; ")
     )
 }
 

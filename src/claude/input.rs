@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::ToolSpec;
+use super::hook_watch::HookWatch;
 use super::mcp::SERVER;
 use crate::event::{HookAnswer, RequestId, Ticket};
 
 pub(super) const FIRST_INITIALIZE: &str = "initialize";
+pub(super) const SERVER_STATUS: &str = "mcp_status";
 pub(super) const BEFORE: &str = "PreToolUse";
 pub(super) const BOUNDARY: &str = "PostToolBatch";
 /// An unanswered hook lets the agent go on, so it is given longer than any wait for the store.
@@ -23,11 +25,21 @@ pub struct Wire {
     pub(super) responded: bool,
     /// The session's own word for why its last request failed.
     pub(super) api_error: Option<String>,
+    pub(super) has_seen_servers: bool,
+    pub(super) hook_watch: HookWatch,
 }
 
 impl Wire {
     pub fn new(system_prompt: String, tools: &'static [ToolSpec]) -> Self {
-        Self { system_prompt, tools, nonce: Uuid::new_v4().as_u64_pair().0, responded: false, api_error: None }
+        Self {
+            system_prompt,
+            tools,
+            nonce: Uuid::new_v4().as_u64_pair().0,
+            responded: false,
+            api_error: None,
+            has_seen_servers: false,
+            hook_watch: HookWatch::default(),
+        }
     }
 
     /// Every hook costs Claude Code about a millisecond a call, so a session starts with only one.
@@ -68,7 +80,12 @@ impl Wire {
 }
 
 pub fn interrupt() -> String {
-    line(&json!({ "type": "control_request", "request_id": "interrupt", "request": { "subtype": "interrupt" } }))
+    ask("interrupt")
+}
+
+/// A request with no arguments, whose id is its name.
+pub(super) fn ask(subtype: &str) -> String {
+    line(&json!({ "type": "control_request", "request_id": subtype, "request": { "subtype": subtype } }))
 }
 
 pub fn answer_hook(request: &RequestId, answer: &HookAnswer) -> String {

@@ -4,12 +4,14 @@
 use std::mem::replace;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use super::input::{BEFORE, BOUNDARY, FIRST_INITIALIZE, refusal};
+use super::input::{BEFORE, BOUNDARY, FIRST_INITIALIZE, SERVER_STATUS, ask, refusal};
+use super::servers::{self, Servers};
+use super::shapes::{
+    Block, ControlRequest, ControlResponse, Head, HookCall, HookInput, Lifecycle, Retry, Said, Tasks, TurnResult, Usage,
+};
 use super::tool_call::{MAX_ID, tool_call};
 use super::{Text, ToolRequest, Wire, mcp};
 use crate::event::{Hook, HookKind, RequestId, SessionEvent, Thread, Ticket, TurnEnd};
@@ -56,10 +58,16 @@ impl Wire {
         })
     }
 
-    fn control_request(&self, id: &str, line: &str) -> Parsed {
+    fn control_request(&mut self, id: &str, line: &str) -> Parsed {
         let request = serde_json::from_str::<ControlRequest>(line)?.request;
         Ok(match (request.subtype.as_str(), request.input, request.message) {
-            ("hook_callback", Some(input), _) => hook(id, serde_json::from_str(input.get())?),
+            ("hook_callback", Some(input), _) => {
+                let input: HookInput = serde_json::from_str(input.get())?;
+                if input.hook_event_name == BOUNDARY && input.agent_id.is_none() {
+                    self.hook_watch.excuse();
+                }
+                hook(id, input)
+            }
             ("mcp_message", _, Some(message)) => vec![mcp::serve(id, serde_json::from_str(message.get())?, self.tools)],
             _ => vec![Output::Reply(refusal(id))],
         })
@@ -69,16 +77,26 @@ impl Wire {
         let event = match subtype {
             "init" => {
                 (self.responded, self.api_error) = (false, None);
-                SessionEvent::TurnStarted
+                return Ok(self.servers(line).into_iter().chain([Output::Event(SessionEvent::TurnStarted)]).collect());
             }
             "background_tasks_changed" => SessionEvent::Background(serde_json::from_str::<Tasks>(line)?.tasks.len()),
             "api_retry" => {
+                self.hook_watch.excuse();
                 let millis = serde_json::from_str::<Retry>(line)?.retry_delay_ms;
                 SessionEvent::Retrying(Duration::from_millis(millis as u64))
             }
             _ => return Ok(Vec::new()),
         };
         Ok(vec![Output::Event(event)])
+    }
+
+    /// A process's first turn says which servers failed to start, but not why.
+    fn servers(&mut self, init: &str) -> Option<Output> {
+        if replace(&mut self.has_seen_servers, true) {
+            return None;
+        }
+        let servers: Servers = serde_json::from_str(init).ok()?;
+        Some(if servers.all_work() { Output::Event(servers.into_event()) } else { Output::Reply(ask(SERVER_STATUS)) })
     }
 
     fn lifecycle(&mut self, line: &str) -> Parsed {
@@ -95,8 +113,12 @@ impl Wire {
         if let Some(error) = said.error {
             if thread == Thread::Main {
                 self.api_error = Some(clip(&error, MAX_ID));
+                self.hook_watch.excuse();
             }
             return Ok(Vec::new());
+        }
+        if thread == Thread::Main && self.hook_watch.response(said.message.id.map(|id| clip(&id, MAX_ID))) {
+            return Ok(vec![Output::Event(SessionEvent::HookSkipped)]);
         }
         let mut events = Vec::new();
         if thread == Thread::Main && !replace(&mut self.responded, true) {
@@ -120,16 +142,25 @@ impl Wire {
 
     fn user(&mut self, line: &str) -> Parsed {
         let said: Said = serde_json::from_str(line)?;
-        let ended = blocks(said.message.content).filter_map(|block| {
+        let mut events = Vec::new();
+        for block in blocks(said.message.content) {
+            let Some(id) = block.tool_use_id else { continue };
             let error = (block.is_error == Some(true)).then(|| text_of(block.content));
-            Some(Output::Event(SessionEvent::ToolEnded { id: clip(&block.tool_use_id?, MAX_ID), error }))
-        });
-        self.responded &= said.thread() != Thread::Main;
-        Ok(ended.collect())
+            let lost = error.as_deref().and_then(servers::lost);
+            events.extend([SessionEvent::ToolEnded { id: clip(&id, MAX_ID), error }].into_iter().chain(lost));
+        }
+        if said.thread() == Thread::Main {
+            self.responded = false;
+            if !events.is_empty() {
+                self.hook_watch.tool_result();
+            }
+        }
+        Ok(events.into_iter().map(Output::Event).collect())
     }
 
     fn result(&mut self, line: &str) -> Parsed {
         let result: TurnResult = serde_json::from_str(line)?;
+        self.hook_watch.excuse();
         let text = clip(&result.result.unwrap_or_default().0, MAX_TEXT);
         let reason = result.terminal_reason.unwrap_or_default();
         let error = if text.is_empty() { clip(&reason, MAX_ID) } else { text.clone() };
@@ -150,8 +181,12 @@ impl Wire {
 
 fn control_response(line: &str) -> Parsed {
     let response = serde_json::from_str::<ControlResponse>(line)?.response;
-    let is_ready = response.request_id == FIRST_INITIALIZE && response.subtype == "success";
-    Ok(is_ready.then_some(Output::Event(SessionEvent::Ready)).into_iter().collect())
+    let event = match (response.request_id.as_str(), response.subtype.as_str(), response.response) {
+        (FIRST_INITIALIZE, "success", _) => SessionEvent::Ready,
+        (SERVER_STATUS, "success", Some(status)) => serde_json::from_str::<Servers>(status.get())?.into_event(),
+        _ => return Ok(Vec::new()),
+    };
+    Ok(vec![Output::Event(event)])
 }
 
 fn hook(id: &str, input: HookInput) -> Vec<Output> {
@@ -179,134 +214,4 @@ pub(super) fn text_of(content: Option<&RawValue>) -> String {
         Some(text) => text.0,
         None => blocks(content).filter_map(|block| Some(block.text?.0)).collect::<Vec<_>>().join("\n"),
     }
-}
-
-#[derive(Deserialize)]
-struct Head {
-    r#type: String,
-    subtype: Option<String>,
-    request_id: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct ControlRequest<'a> {
-    #[serde(borrow)]
-    request: Request<'a>,
-}
-
-#[derive(Deserialize)]
-struct Request<'a> {
-    subtype: String,
-    #[serde(borrow)]
-    input: Option<&'a RawValue>,
-    message: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct ControlResponse {
-    response: Response,
-}
-
-#[derive(Deserialize)]
-struct Response {
-    subtype: String,
-    request_id: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct HookInput<'a> {
-    hook_event_name: String,
-    agent_id: Option<String>,
-    context_window: Option<HookWindow>,
-    tool_use_id: String,
-    tool_name: String,
-    #[serde(borrow)]
-    tool_input: Option<&'a RawValue>,
-    tool_calls: Vec<HookCall<'a>>,
-}
-
-#[derive(Deserialize)]
-struct HookWindow {
-    context_window_size: u64,
-}
-
-#[derive(Deserialize)]
-struct HookCall<'a> {
-    tool_use_id: String,
-    tool_name: String,
-    #[serde(borrow)]
-    tool_input: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Tasks {
-    tasks: Vec<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct Retry {
-    retry_delay_ms: f64,
-}
-
-#[derive(Deserialize)]
-struct Lifecycle {
-    command_uuid: String,
-    state: String,
-}
-
-#[derive(Deserialize)]
-struct Said<'a> {
-    #[serde(borrow)]
-    message: Body<'a>,
-    parent_tool_use_id: Option<String>,
-    error: Option<String>,
-}
-
-impl Said<'_> {
-    fn thread(&self) -> Thread {
-        self.parent_tool_use_id.as_ref().map_or(Thread::Main, |id| Thread::Subagent(clip(id, MAX_ID)))
-    }
-}
-
-#[derive(Deserialize)]
-struct Body<'a> {
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
-    usage: Option<Usage>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-struct Usage {
-    input_tokens: Option<u32>,
-    cache_creation_input_tokens: Option<u32>,
-    cache_read_input_tokens: Option<u32>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Block<'a> {
-    r#type: String,
-    text: Option<Text>,
-    id: Option<String>,
-    name: Option<String>,
-    #[serde(borrow)]
-    input: Option<&'a RawValue>,
-    tool_use_id: Option<String>,
-    is_error: Option<bool>,
-    content: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct TurnResult {
-    result: Option<Text>,
-    terminal_reason: Option<String>,
-    is_error: Option<bool>,
-    #[serde(rename = "modelUsage")]
-    model_usage: Option<std::collections::BTreeMap<String, ModelUsage>>,
-}
-
-#[derive(Deserialize)]
-struct ModelUsage {
-    #[serde(rename = "contextWindow")]
-    context_window: Option<u64>,
 }

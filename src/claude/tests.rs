@@ -72,7 +72,7 @@ fn a_line_over_the_limit_is_dropped_and_the_next_is_read() {
 
 fn scan(prepare: impl FnOnce(&std::path::Path)) -> Transcript {
     let home = tempfile::tempdir().unwrap();
-    let folder = home.path().join(".claude/projects/-workspace");
+    let folder = home.path().join("-workspace");
     fs::create_dir_all(&folder).unwrap();
     prepare(&folder.join(format!("{}.jsonl", Uuid::nil())));
     transcript::read(home.path(), Uuid::nil())

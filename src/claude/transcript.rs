@@ -18,27 +18,27 @@ use crate::event::Transcript;
 use crate::message::envelope;
 
 /// Named after the working directory, `/workspace`.
-const FOLDER: &str = ".claude/projects/-workspace";
+const FOLDER: &str = "-workspace";
 const MAX_SIZE: u64 = 512 * 1024 * 1024;
 const MAX_ENTRIES: usize = 1_000_000;
 
 /// Which messages stand in the conversation.
-pub fn read(agent_home: &Path, session: Uuid) -> Transcript {
+pub fn read(transcripts: &Path, session: Uuid) -> Transcript {
     let mut scan = Scan::default();
-    let outcome = open(agent_home, &format!("{FOLDER}/{session}.jsonl")).and_then(|file| scan.file(file.into()));
+    let outcome = open(transcripts, &format!("{FOLDER}/{session}.jsonl")).and_then(|file| scan.file(file.into()));
     let was_read = outcome.is_ok() || outcome.is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
     Transcript { whole: was_read && !scan.has_orphans, ..scan.found }
 }
 
-pub fn remove(agent_home: &Path, session: Uuid) -> io::Result<()> {
-    Ok(rustix::fs::unlinkat(open(agent_home, FOLDER)?, format!("{session}.jsonl"), AtFlags::empty())?)
+pub fn remove(transcripts: &Path, session: Uuid) -> io::Result<()> {
+    Ok(rustix::fs::unlinkat(open(transcripts, FOLDER)?, format!("{session}.jsonl"), AtFlags::empty())?)
 }
 
-fn open(agent_home: &Path, path: &str) -> io::Result<OwnedFd> {
+fn open(transcripts: &Path, path: &str) -> io::Result<OwnedFd> {
     // Opening a FIFO would otherwise wait for a writer.
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     let resolve = ResolveFlags::NO_SYMLINKS | ResolveFlags::BENEATH;
-    Ok(rustix::fs::openat2(File::open(agent_home)?, path, flags, Mode::empty(), resolve)?)
+    Ok(rustix::fs::openat2(File::open(transcripts)?, path, flags, Mode::empty(), resolve)?)
 }
 
 #[derive(Default)]

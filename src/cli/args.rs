@@ -17,7 +17,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable"]),
     ("Talking", &["send", "inbox", "retry"]),
     ("Watching", &["status", "logs", "trace"]),
-    ("Steering", &["cycle", "budget"]),
+    ("Steering", &["cycle", "shell", "allow", "budget"]),
     ("The machine", &["doctor", "image", "demo"]),
 ];
 const EXAMPLE: &str = "verger new dev && verger start dev && verger send dev \"Fix the failing test\" --wait";
@@ -96,6 +96,14 @@ pub enum Command {
         #[arg(long, requires = "fresh", value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },
+    /// Open a terminal in an agent's sandbox, or run a command there
+    Shell {
+        name: String,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<String>,
+    },
+    /// Let an agent reach more hosts, at once
+    Allow(Allow),
     /// Show spend by agent and day, or raise an agent's budget for today
     Budget(Budget),
     /// Check this machine, with a real container
@@ -116,7 +124,7 @@ pub enum Command {
     #[command(hide = true)]
     Sweep { name: String },
     #[command(hide = true, name = inside::COMMAND)]
-    ListenInside { pid: u32, port: u16 },
+    ListenInside { pid: u32, ports: Vec<u16> },
 }
 
 #[derive(Subcommand)]
@@ -181,6 +189,20 @@ pub struct Logs {
     pub last: u32,
     #[command(flatten)]
     pub json: Json,
+}
+
+#[derive(Args)]
+#[command(override_usage = "verger allow <NAME|--all> <HOST...|--refused>")]
+pub struct Allow {
+    /// The agent, unless --all is given; then hosts, such as github.com, '*.example.com' or db.lan:5432
+    #[arg(required_unless_present = "all", value_name = "NAME|HOST")]
+    pub words: Vec<String>,
+    /// Every agent, and those to come
+    #[arg(long)]
+    pub all: bool,
+    /// Pick from the hosts that were refused
+    #[arg(long)]
+    pub refused: bool,
 }
 
 #[derive(Args)]

@@ -10,9 +10,11 @@ use super::error::{CliError, Result};
 use super::output::{print_all, print_json};
 use super::running::{find_systemd, refuse_root};
 use super::{block_on, open_store};
-use crate::claude::GATEWAY_PORT;
-use crate::config::{ApiKey, Home, Launch};
-use crate::sandbox::{Chunk, Engine, Host, Spec};
+
+use crate::config::{ApiKey, Home, Launch, MODEL_PORT};
+use crate::daemon::blueprint;
+use crate::message::Name;
+use crate::sandbox::{Chunk, Engine, Host, Spec, gate};
 use crate::service;
 use crate::view::{GOOD, Line, NOTABLE, TROUBLE, table};
 
@@ -187,16 +189,12 @@ fn check_host(host: &Host, has_hybrid_cgroups: bool) -> Vec<Finding> {
 /// Starts a container as an agent's is started, with the gateway's port bound in it, and runs Claude Code there.
 async fn try_container(engine: &Engine, host: &Host, launch: Launch) -> Result<String> {
     let scratch = tempfile::tempdir().map_err(CliError::io("make a scratch folder"))?;
-    let spec = Spec {
-        name: format!("verger-doctor-{}", process::id()),
-        launch: Launch { workspace: None, mounts: Vec::new(), ..launch },
-        command: ["sh", "-c", "read -r _ && claude --version"].map(String::from).into(),
-        env: BTreeMap::new(),
-        home: scratch.path().to_owned(),
-        private_workspace: scratch.path().to_owned(),
-    };
+    let bare = Launch { workspace: None, mounts: Vec::new(), recipes: Vec::new(), ..launch };
+    let command = gate::around(["claude", "--version"].map(String::from).into());
+    let own = blueprint(&Home::at(scratch.path(), scratch.path().into()), &Name::agent("doctor")?, &bare, command)?;
+    let spec = Spec { name: format!("verger-doctor-{}", process::id()), ..own };
     let said = async {
-        let mut running = engine.start(&spec, host, GATEWAY_PORT).await?;
+        let mut running = engine.start(&spec, host, [MODEL_PORT]).await?;
         let _ = tokio::io::AsyncWriteExt::write_all(&mut running.stdin, b"\n").await;
         let mut said = Vec::new();
         while let Some(Chunk::Out(bytes) | Chunk::Err(bytes)) = running.stdout.next().await {

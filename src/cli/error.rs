@@ -27,6 +27,8 @@ const BAD_CONFIGURATION: u8 = 78;
 pub enum CliError {
     #[error(transparent)]
     Usage(#[from] clap::Error),
+    #[error("{0}")]
+    BadInput(String),
     #[error(transparent)]
     BadName(#[from] BadName),
     #[error(transparent)]
@@ -66,6 +68,9 @@ pub enum CliError {
     ChecksFailed(usize),
     #[error("checks that failed: {0}")]
     Unhealthy(usize),
+    /// A command in `verger shell` ended so, and has said why itself.
+    #[error("the command exited with code {0}")]
+    CommandFailed(u8),
     /// Whoever reads the output has closed it, as `head` does.
     #[error("the output is closed")]
     ReaderLeft,
@@ -78,7 +83,7 @@ impl CliError {
 
     pub fn report(&self) -> ExitCode {
         match self {
-            Self::ReaderLeft => {}
+            Self::ReaderLeft | Self::CommandFailed(_) => {}
             Self::Usage(help) if !help.use_stderr() => drop(print(help.render().to_string().trim_end())),
             // These bring their own heading.
             Self::Usage(_) | Self::Config(_) | Self::Daemon(DaemonError::Config(_)) => {
@@ -92,8 +97,9 @@ impl CliError {
     fn code(&self) -> u8 {
         match self {
             Self::ReaderLeft => 0,
+            Self::CommandFailed(code) => *code,
             Self::Usage(help) if !help.use_stderr() => 0,
-            Self::Usage(_) | Self::BadName(_) => USAGE,
+            Self::Usage(_) | Self::BadInput(_) | Self::BadName(_) => USAGE,
             Self::Config(_) | Self::Key(_) | Self::NoAgents | Self::ChecksFailed(_) => BAD_CONFIGURATION,
             Self::Daemon(DaemonError::Config(_) | DaemonError::Failed(Failure::ThresholdTooLow { .. })) => {
                 BAD_CONFIGURATION

@@ -1,13 +1,16 @@
 //! The commands.
 
+mod allow;
 mod args;
 mod budget;
+mod check;
 mod demo;
 mod doctor;
 mod error;
 mod new;
 mod output;
 mod running;
+mod shell;
 mod talking;
 mod watching;
 
@@ -30,13 +33,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result {
-    if let Command::ListenInside { pid, port } = command {
-        return inside::bind_and_pass(pid, port).map_err(CliError::io("enter the container's network"));
+    if let Command::ListenInside { pid, ports } = &command {
+        return inside::bind_and_pass(*pid, ports).map_err(CliError::io("enter the container's network"));
     }
     let home = Home::from_env()?;
     match command {
         Command::New { name } => new::create(&home, &name),
-        Command::Check { names, json } => new::check(&home, &names, json.json),
+        Command::Check { names, json } => check::run(&home, &names, json.json),
         Command::Run { name } => running::run(home.clone(), home.agent(&name)?),
         Command::Start(agents) => running::start(&home, &chosen(&home, &agents)?),
         Command::Stop(agents) => running::stop(&home, &chosen(&home, &agents)?),
@@ -50,6 +53,8 @@ fn run(command: Command) -> Result {
         Command::Logs(logs) => watching::logs(&home, &logs),
         Command::Trace { id, json } => watching::trace(&home, id, json.json),
         Command::Cycle { name, fresh, note } => talking::cycle(&home, &name, fresh, note),
+        Command::Shell { name, command } => shell::run(&home, &home.agent(&name)?, &command),
+        Command::Allow(allow) => allow::run(&home, &allow),
         Command::Budget(budget) => budget::run(&home, &budget),
         Command::Doctor { json } => doctor::run(&home, json.json),
         Command::Image(ImageCommand::Build { base }) => {
@@ -78,7 +83,7 @@ fn open_store(home: &Home) -> Result<Store> {
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(6).build();
     let runtime = runtime.map_err(|error: io::Error| CliError::io("start the runtime")(error))?;
     let value = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.

@@ -1,16 +1,12 @@
-//! `new` and `check`.
-
 use std::env;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::error::{CliError, Result};
 use super::open_store;
-use super::output::{print, print_json, remark};
-use crate::config::{ApiKey, ConfigError, Home, KeyError};
+use super::output::{print, remark};
+use crate::config::{ApiKey, Home, KeyError};
 use crate::message::Name;
 
 const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
@@ -53,47 +49,4 @@ fn store_key(key_file: &Path) -> Result {
     };
     key.save(key_file).map_err(CliError::io(format!("write {}", key_file.display())))?;
     print(format!("Stored the API key in {}", key_file.display()))
-}
-
-#[derive(Serialize)]
-struct Checked {
-    name: String,
-    habits: Option<usize>,
-    error: Option<String>,
-}
-
-pub fn check(home: &Home, names: &[String], json: bool) -> Result {
-    home.load_team()?;
-    let names = if names.is_empty() { home.agent_folder_names() } else { names.to_vec() };
-    if names.is_empty() {
-        return Err(CliError::NoAgents);
-    }
-    let mut checked = Vec::new();
-    let mut errors: Vec<ConfigError> = Vec::new();
-    for name in names {
-        let loaded = home.agent(&name).and_then(|agent| home.load_agent(&agent));
-        let habits = loaded.as_ref().ok().map(|config| config.policy.habits.all().len());
-        checked.push(Checked {
-            name: name.clone(),
-            habits,
-            error: loaded.as_ref().err().map(|error| error.summary.clone()),
-        });
-        match loaded {
-            Ok(_) if json => {}
-            Ok(config) => {
-                print(format!("{name}: ok (model {}, habits: {})", config.launch.model, habits.unwrap_or(0)))?;
-                ApiKey::read(&config.api.key_file).err().into_iter().for_each(|error| remark(format!("note: {error}")));
-            }
-            // A mistake in a shared file is every agent's, and is shown once.
-            Err(error) if errors.contains(&error) => {}
-            Err(error) => {
-                remark(format!("{error}\n"));
-                errors.push(error);
-            }
-        }
-    }
-    if json {
-        print_json(&checked)?;
-    }
-    if errors.is_empty() { Ok(()) } else { Err(CliError::ChecksFailed(errors.len())) }
 }

@@ -23,6 +23,10 @@ pub fn print_json(value: &impl Serialize) -> Result {
     print(serde_json::to_string(value).map_err(|error| CliError::io("write JSON")(error.into()))?)
 }
 
+pub fn has_screen() -> bool {
+    io::stdout().is_terminal()
+}
+
 /// To standard error, for the person and not for a pipe.
 pub fn remark(line: impl Into<Line>) {
     let _ = write(io::stderr().lock(), &line.into());

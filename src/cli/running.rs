@@ -1,5 +1,6 @@
 //! Starting and stopping daemons.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fs;
 use std::process::Child;
@@ -134,12 +135,24 @@ pub fn find_systemd(home: &Home) -> Option<Systemd> {
     Systemd::find(&home.user, home.is_custom.then(|| (home.config.as_path(), home.tag())))
 }
 
-fn prepare(home: &Home, names: &[Name]) -> Result {
+/// Checks the settings, and builds any image that is missing or out of date.
+pub fn prepare(home: &Home, names: &[Name]) -> Result {
     refuse_root()?;
     // This also makes the state folder, whose real path names the team's units.
     open_store(home)?;
-    let images = names.iter().map(|name| Ok(home.load_agent(name)?.launch.image));
-    images.collect::<Result<std::collections::BTreeSet<_>>>()?.iter().try_for_each(|image| ensure_image(home, image))
+    let launches = names.iter().map(|name| Ok(home.load_agent(name)?.launch)).collect::<Result<Vec<_>>>()?;
+    let images: BTreeSet<_> = launches.iter().map(|launch| &launch.image).collect();
+    images.iter().try_for_each(|image| ensure_image(home, image))?;
+    let (engine, turn) = (Engine::new(&home.run_folder()), home.build_lock());
+    for (name, launch) in names.iter().zip(&launches).filter(|(_, launch)| !launch.recipes.is_empty()) {
+        let built = block_on(
+            engine.extend(&launch.image, &launch.recipes, &home.image_name(name), &turn, |line| remark(line)),
+        )?;
+        if let Err(error @ SandboxError::Build { .. }) = built {
+            return Err(error.into());
+        }
+    }
+    Ok(())
 }
 
 fn launch(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {

@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::fs;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::ConfigError;
+use super::extras::visible_entries;
 use super::source::Source;
 use super::values::{Reminder, Repetition};
 use crate::habits::{Habit, HabitSet, Pattern, Trigger};
@@ -44,17 +45,10 @@ pub fn load(folders: &[PathBuf]) -> Result<HabitSet, ConfigError> {
         .map_err(|error| ConfigError::plain(format!("habits: {error}"), "use fewer or simpler patterns"))
 }
 
-/// The habit files in a folder, in order. Hidden ones are editors' locks and drafts.
+/// The habit files in a folder, in order.
 pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries?.collect::<io::Result<Vec<_>>>()?,
-    };
-    let visible = entries.into_iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let is_toml = |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
-    let mut files: Vec<_> = visible.map(|entry| entry.path()).filter(is_toml).collect();
-    files.sort();
-    Ok(files)
+    Ok(visible_entries(folder)?.into_iter().filter(is_toml).collect())
 }
 
 fn load_folder(folder: &Path) -> Result<Vec<Habit>, ConfigError> {

@@ -53,8 +53,12 @@ impl Home {
     }
 
     /// The team's, then the agent's own.
+    pub fn folders_of(&self, name: &Name) -> [PathBuf; 2] {
+        [self.config.clone(), self.agent_folder(name)]
+    }
+
     pub fn habit_folders(&self, name: &Name) -> [PathBuf; 2] {
-        [self.config.join("habits"), self.agent_folder(name).join("habits")]
+        self.folders_of(name).map(|folder| folder.join("habits"))
     }
 
     pub fn store_file(&self) -> PathBuf {
@@ -66,12 +70,25 @@ impl Home {
         self.state.join("run")
     }
 
+    pub fn build_lock(&self) -> PathBuf {
+        self.run_folder().join("image.build-lock")
+    }
+
+    /// No container sees this folder itself, so no agent can put a link in place of what it holds.
+    pub fn agent_state(&self, name: &Name) -> PathBuf {
+        self.state.join("agents").join(name.as_str())
+    }
+
     pub fn agent_home(&self, name: &Name) -> PathBuf {
-        self.state.join("agents").join(name.as_str()).join("home")
+        self.agent_state(name).join("home")
     }
 
     pub fn private_workspace(&self, name: &Name) -> PathBuf {
-        self.state.join("agents").join(name.as_str()).join("workspace")
+        self.agent_state(name).join("workspace")
+    }
+
+    pub fn transcripts(&self, name: &Name) -> PathBuf {
+        self.agent_state(name).join("transcripts")
     }
 
     /// Makes a folder, and any above it, that only the user can enter.
@@ -90,6 +107,11 @@ impl Home {
 
     pub fn container_name(&self, name: &Name) -> String {
         format!("verger-{}-{name}", self.tag())
+    }
+
+    /// The name of the images that Containerfiles make for this agent. Not every agent's name is an image's.
+    pub fn image_name(&self, name: &Name) -> String {
+        format!("localhost/verger-{}:{name}", self.tag())
     }
 
     /// The names of the folders that hold an `agent.toml`, valid as names or not, in order.

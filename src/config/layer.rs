@@ -6,8 +6,8 @@ use std::num::NonZeroU64;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::Price;
-use super::values::{BaseUrl, Count, Cpus, Pause, Reminder, Size, Threshold, Variable, Word};
+use super::values::{BaseUrl, Count, Cpus, InsidePort, Pause, Reminder, ServerName, Size, Threshold, Variable, Word};
+use super::{Endpoint, HostRule, Price};
 use crate::event::Usd;
 use crate::habits::Pattern;
 use crate::message::Name;
@@ -19,6 +19,8 @@ pub struct Layer {
     pub tools: Option<Vec<Word>>,
     pub api: Api,
     pub sandbox: Sandbox,
+    pub network: Network,
+    pub mcp: BTreeMap<ServerName, Spanned<Mcp>>,
     pub session: Session,
     pub nudge: Nudge,
     pub budget: Budget,
@@ -41,9 +43,26 @@ pub struct Sandbox {
     pub workspace: Option<Spanned<String>>,
     pub mounts: Option<Vec<Spanned<String>>>,
     pub env: BTreeMap<Variable, String>,
+    pub secrets: BTreeMap<Variable, Spanned<String>>,
     pub memory: Option<Size>,
     pub cpus: Option<Cpus>,
     pub pids: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct Network {
+    pub allow: Option<Vec<HostRule>>,
+    pub forward: BTreeMap<InsidePort, Endpoint>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `command` or `url`")]
+pub struct Mcp {
+    pub command: Vec<String>,
+    pub env: BTreeMap<Variable, String>,
+    pub url: Option<Spanned<String>>,
+    pub headers: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

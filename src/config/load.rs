@@ -3,50 +3,49 @@
 use std::cell::OnceCell;
 use std::env;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use toml::Spanned;
 
+use super::extras::{self, BUILD, CLAUDE_SETTINGS, CONTAINERFILE, SKILLS};
 use super::layer::Layer;
+use super::shares::Guarded;
 use super::source::Source;
-use super::{
-    AgentConfig, Api, Budget, ConfigError, CycleAt, DEFAULT_IMAGE, HOME, Home, Launch, Limits, Mount, Nudge, Policy,
-    Prices, Team, WORKSPACE, habit_files, shares,
-};
+use super::{AgentConfig, Api, Budget, ConfigError, CycleAt, Home, Launch, Nudge, Policy, Prices, Team, habit_files};
 use crate::event::Usd;
 use crate::habits::{Pattern, PatternSet};
 use crate::message::Name;
 
-const DEFAULT_TOOLS: [&str; 9] = ["Bash", "Read", "Edit", "Write", "Glob", "Grep", "Agent", "Skill", "TaskStop"];
 const MEMORY_TOOLS: [&str; 2] = ["mcp__verger__remember", "mcp__verger__recall"];
 const MINUTE: Duration = Duration::from_secs(60);
 
-struct File {
-    source: Source,
-    keys: Layer,
+pub(super) struct File {
+    pub source: Source,
+    pub keys: Layer,
 }
 
 impl File {
-    fn read(path: PathBuf) -> Result<Self, ConfigError> {
+    pub fn read(path: PathBuf) -> Result<Self, ConfigError> {
         let source = Source::read(path)?;
         Ok(Self { keys: source.parse()?, source })
     }
-
-    fn writable_shares(&self, user_home: &Path) -> Vec<PathBuf> {
-        let mounts = self.keys.sandbox.mounts.iter().flatten().filter_map(|mount| split_mount(mount.get_ref()));
-        let mounts = mounts.filter_map(|(outside, _, writable)| writable.then_some(outside));
-        let workspace = self.keys.sandbox.workspace.iter().map(|path| path.get_ref().as_str());
-        workspace.chain(mounts).map(|path| self.source.resolve(path, user_home)).collect()
-    }
 }
 
-struct Files<'a> {
-    home: &'a Home,
-    agent: File,
-    team: File,
-    /// The user's folders that any agent can write. Read only if this one shares a folder.
-    writable: OnceCell<Vec<PathBuf>>,
+pub(super) struct Files<'a> {
+    pub home: &'a Home,
+    pub agent: File,
+    pub team: File,
+    /// Read only if this agent shares a folder.
+    pub guarded: OnceCell<Guarded>,
+}
+
+/// What a change to an agent's settings can come from. None of it need exist.
+#[derive(Debug, Default)]
+pub struct Sources {
+    pub files: Vec<PathBuf>,
+    /// Folders in which any new entry is a change.
+    pub folders: Vec<PathBuf>,
 }
 
 impl Home {
@@ -71,7 +70,7 @@ impl Home {
         let api = files.api();
         let own_prices = files.team.keys.prices.iter().map(|(model, price)| (model.get_ref().clone(), *price));
         Ok(AgentConfig {
-            launch: files.launch(Source::read(self.role_file(name))?.text)?,
+            launch: files.launch(Source::read(self.role_file(name))?.text, &self.folders_of(name))?,
             policy: files.policy(name)?,
             budget: Budget {
                 daily: files.get(|keys| &keys.budget.daily_usd).copied().unwrap_or(Usd(20_000_000)),
@@ -84,14 +83,32 @@ impl Home {
 
     /// What a new agent would be launched with.
     pub fn default_launch(&self) -> Result<Launch, ConfigError> {
-        Files::of_team(self)?.launch(String::new())
+        Files::of_team(self)?.launch(String::new(), &[])
     }
 
-    /// The files that an agent's settings are read from, or would be if they existed.
-    pub fn files_of(&self, name: &Name) -> Vec<PathBuf> {
-        let habits =
-            self.habit_folders(name).into_iter().flat_map(|folder| habit_files::list(&folder).unwrap_or_default());
-        [self.team_file(), self.agent_file(name), self.role_file(name)].into_iter().chain(habits).collect()
+    pub fn sources_of(&self, name: &Name) -> Sources {
+        let mut sources = self.settings_of(name);
+        for file in [self.team_file(), self.agent_file(name)].into_iter().flat_map(File::read) {
+            sources.files.extend(file.secret_files(&self.user).map(|(_, path)| path));
+        }
+        for folder in self.folders_of(name) {
+            let built_from = extras::build_files(&folder.join(BUILD)).unwrap_or_default();
+            sources.folders.extend(built_from.into_iter().map(|file| file.path).filter(|path| path.is_dir()));
+            sources.folders.push(folder.join(SKILLS));
+        }
+        sources
+    }
+
+    /// The part of those that decides what an agent may do.
+    pub(super) fn settings_of(&self, name: &Name) -> Sources {
+        let mut files = vec![self.team_file(), self.agent_file(name), self.role_file(name)];
+        let mut folders = Vec::from(self.habit_folders(name));
+        files.extend(folders.iter().flat_map(|folder| habit_files::list(folder).unwrap_or_default()));
+        for folder in self.folders_of(name) {
+            files.extend([CONTAINERFILE, CLAUDE_SETTINGS].map(|file| folder.join(file)));
+            folders.push(folder.join(BUILD));
+        }
+        Sources { files, folders }
     }
 }
 
@@ -99,14 +116,14 @@ impl<'a> Files<'a> {
     /// As for an agent whose own file is empty.
     fn of_team(home: &'a Home) -> Result<Self, ConfigError> {
         let agent = File { source: Source { path: PathBuf::new(), text: String::new() }, keys: Layer::default() };
-        Ok(Self { home, agent, team: File::read(home.team_file())?, writable: OnceCell::new() })
+        Ok(Self { home, agent, team: File::read(home.team_file())?, guarded: OnceCell::new() })
     }
 
-    fn find<T>(&self, key: impl Fn(&Layer) -> &Option<T>) -> Option<(&T, &Source)> {
+    pub fn find<T>(&self, key: impl Fn(&Layer) -> &Option<T>) -> Option<(&T, &Source)> {
         [&self.agent, &self.team].into_iter().find_map(|file| Some((key(&file.keys).as_ref()?, &file.source)))
     }
 
-    fn get<T>(&self, key: impl Fn(&Layer) -> &Option<T>) -> Option<&T> {
+    pub fn get<T>(&self, key: impl Fn(&Layer) -> &Option<T>) -> Option<&T> {
         self.find(key).map(|(value, _)| value)
     }
 
@@ -132,50 +149,6 @@ impl<'a> Files<'a> {
         }
     }
 
-    fn launch(&self, role: String) -> Result<Launch, ConfigError> {
-        let workspace = self.find(|keys| &keys.sandbox.workspace);
-        let mounts = self.find(|keys| &keys.sandbox.mounts);
-        let mounts = mounts.iter().flat_map(|&(mounts, source)| mounts.iter().map(move |mount| (mount, source)));
-        let env = self.team.keys.sandbox.env.iter().chain(&self.agent.keys.sandbox.env);
-        Ok(Launch {
-            model: self.get(|keys| &keys.model).map_or("sonnet", |model| &model.0).to_owned(),
-            tools: match self.get(|keys| &keys.tools) {
-                Some(tools) => tools.iter().map(|tool| tool.0.clone()).collect(),
-                None => DEFAULT_TOOLS.map(String::from).into(),
-            },
-            role,
-            image: self.get(|keys| &keys.sandbox.image).map_or(DEFAULT_IMAGE, |image| &image.0).to_owned(),
-            workspace: workspace.map(|(path, source)| self.shared(path.get_ref(), path, source)).transpose()?,
-            mounts: mounts.map(|(mount, source)| self.mount(mount, source)).collect::<Result<_, _>>()?,
-            env: env.map(|(variable, value)| (variable.0.clone(), value.clone())).collect(),
-            limits: Limits {
-                memory_bytes: self.get(|keys| &keys.sandbox.memory).map_or(4 << 30, |size| size.0),
-                cpus: self.get(|keys| &keys.sandbox.cpus).map(|cpus| cpus.0),
-                pids: self.get(|keys| &keys.sandbox.pids).map_or(2_048, |pids| pids.get()),
-            },
-        })
-    }
-
-    fn mount(&self, written: &Spanned<String>, source: &Source) -> Result<Mount, ConfigError> {
-        let Some((outside, target, writable)) = split_mount(written.get_ref()) else {
-            let help =
-                format!("write \"~/docs:/docs\" or \"~/docs:/docs:rw\"; /, /tmp, {WORKSPACE} and {HOME} are taken");
-            return Err(source.error(written.span(), "expected a path outside and a free absolute path inside", help));
-        };
-        Ok(Mount { source: self.shared(outside, written, source)?, target: target.to_owned(), writable })
-    }
-
-    fn shared(&self, path: &str, at: &Spanned<String>, source: &Source) -> Result<PathBuf, ConfigError> {
-        let writable = self.writable.get_or_init(|| {
-            // Another agent's broken file is that agent's error, and not this one's.
-            let others: Vec<_> =
-                self.home.agents().iter().flat_map(|name| File::read(self.home.agent_file(name))).collect();
-            others.iter().chain([&self.team]).flat_map(|file| file.writable_shares(&self.home.user)).collect()
-        });
-        shares::check(self.home, &source.resolve(path, &self.home.user), &self.api().key_file, writable)
-            .map_err(|error| source.error(at.span(), error.to_string(), error.help()))
-    }
-
     fn policy(&self, name: &Name) -> Result<Policy, ConfigError> {
         let stall_after = match self.find(|keys| &keys.session.stall_after) {
             Some((pause, source)) if pause.get_ref().0.is_some_and(|pause| pause < Duration::from_secs(1)) => {
@@ -192,6 +165,8 @@ impl<'a> Files<'a> {
             resume: self.get(|keys| &keys.session.resume).copied().unwrap_or(true),
             nudge: self.nudge()?,
             habits: habit_files::load(&self.home.habit_folders(name))?,
+            network: self.network()?,
+            servers: self.servers()?.into_keys().collect(),
         })
     }
 
@@ -211,11 +186,4 @@ impl<'a> Files<'a> {
             text: self.get(|keys| &keys.nudge.text).map(|text| text.0.clone()),
         })
     }
-}
-
-/// The path outside, the path inside, and whether the agent may write.
-fn split_mount(text: &str) -> Option<(&str, &str, bool)> {
-    let (outside, target) = text.strip_suffix(":rw").or(text.strip_suffix(":ro")).unwrap_or(text).rsplit_once(':')?;
-    let is_taken = ["/", "/tmp", WORKSPACE, HOME].iter().any(|taken| Path::new(target) == Path::new(taken));
-    (target.starts_with('/') && !is_taken).then_some((outside, target, text.ends_with(":rw")))
 }

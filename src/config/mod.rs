@@ -1,12 +1,17 @@
 //! Reads and checks the TOML files.
 
+mod edit;
 mod error;
+mod extras;
 mod habit_files;
 mod home;
 mod key;
+mod launch;
 mod layer;
 mod load;
+mod network;
 mod prices;
+mod secret;
 mod settings;
 mod shares;
 mod source;
@@ -17,8 +22,12 @@ mod values;
 pub use error::ConfigError;
 pub use home::Home;
 pub use key::{ApiKey, KeyError};
+pub use load::Sources;
+pub use network::{BadHost, Endpoint, Grant, HostRule, LOCAL_HOSTS, MODEL_PORT, Network, PROXY_PORT};
 pub use prices::{Price, Prices};
+pub use secret::{Mask, Secrets};
 pub use settings::{
-    AgentConfig, Api, Budget, CycleAt, DEFAULT_IMAGE, HOME, Launch, Limits, Mount, Nudge, Policy, Team, WORKSPACE,
+    AgentConfig, Api, Budget, BuildFile, CycleAt, DEFAULT_IMAGE, HOME, KIT, Launch, Limits, McpServer, Mount, Nudge,
+    Policy, Recipe, Team, WORKSPACE,
 };
 pub use values::parse_duration;

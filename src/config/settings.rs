@@ -1,10 +1,10 @@
 //! Checked settings as plain data, which every layer may use.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use super::Prices;
+use super::{Network, Prices, Secrets};
 use crate::event::Usd;
 use crate::habits::{HabitSet, PatternSet};
 use crate::message::Name;
@@ -12,6 +12,8 @@ use crate::message::Name;
 /// Where an agent's workspace and home are, inside its container.
 pub const WORKSPACE: &str = "/workspace";
 pub const HOME: &str = "/home/agent";
+/// Where it finds what the operator and verger provide.
+pub const KIT: &str = "/opt/verger";
 pub const DEFAULT_IMAGE: &str = "localhost/verger-agent";
 
 /// What `verger.toml` alone decides.
@@ -42,7 +44,44 @@ pub struct Launch {
     pub workspace: Option<PathBuf>,
     pub mounts: Vec<Mount>,
     pub env: BTreeMap<String, String>,
+    pub secrets: Secrets,
     pub limits: Limits,
+    pub servers: BTreeMap<String, McpServer>,
+    /// The folders of the team's skills and the agent's, by name.
+    pub skills: BTreeMap<String, PathBuf>,
+    /// A settings file for Claude Code, of the operator's.
+    pub claude_settings: Option<PathBuf>,
+    /// Each extends the image before it: the team's, then the agent's.
+    pub recipes: Vec<Recipe>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum McpServer {
+    /// Runs inside the container.
+    Command {
+        command: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    Url {
+        url: String,
+        headers: BTreeMap<String, String>,
+    },
+}
+
+/// A Containerfile, and the folder that it can copy from.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Recipe {
+    pub path: PathBuf,
+    pub text: String,
+    pub context: PathBuf,
+    pub files: Vec<BuildFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct BuildFile {
+    pub path: PathBuf,
+    pub bytes: u64,
+    pub modified: SystemTime,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +107,9 @@ pub struct Policy {
     pub resume: bool,
     pub nudge: Nudge,
     pub habits: HabitSet,
+    pub network: Network,
+    /// The names of the MCP servers.
+    pub servers: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

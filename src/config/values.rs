@@ -6,7 +6,7 @@ use hyper::Uri;
 use jiff::{Span, SpanRelativeTo};
 use serde::Deserialize;
 
-use super::CycleAt;
+use super::{CycleAt, MODEL_PORT, PROXY_PORT};
 use crate::habits::{MAX_REMINDER, Repeat};
 
 #[derive(Debug, thiserror::Error)]
@@ -168,8 +168,42 @@ impl TryFrom<String> for Variable {
     type Error = Expected;
 
     fn try_from(text: String) -> Result<Self, Expected> {
-        let valid = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let valid = text.starts_with(|c: char| !c.is_ascii_digit())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         valid.then_some(Self(text)).ok_or(Expected("a variable name, of letters, digits and `_`"))
+    }
+}
+
+/// A port of the container's that is free to be forwarded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct InsidePort(pub u16);
+
+impl TryFrom<String> for InsidePort {
+    type Error = Expected;
+
+    fn try_from(text: String) -> Result<Self, Expected> {
+        let port = text.parse().ok().filter(|port| ![0, MODEL_PORT, PROXY_PORT].contains(port));
+        port.map(Self).ok_or(Expected("a port from 1 to 65535, other than verger's own 4819 and 4820"))
+    }
+}
+
+/// The name of an MCP server, as it stands in the names of its tools.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ServerName(pub String);
+
+impl TryFrom<String> for ServerName {
+    type Error = Expected;
+
+    fn try_from(text: String) -> Result<Self, Expected> {
+        let valid = (1..=32).contains(&text.len())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))
+            && text != "verger"
+            && !text.contains("__");
+        valid
+            .then_some(Self(text))
+            .ok_or(Expected("a name other than `verger`, of up to 32 letters, digits, `-` and `_`"))
     }
 }
 

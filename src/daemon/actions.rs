@@ -83,6 +83,7 @@ impl Daemon {
                 let old = &self.config;
                 let relaunch = config.launch != old.launch || config.api != old.api || config.prices != old.prices;
                 let policy = config.policy.clone();
+                self.keeper.set_network(&policy.network);
                 self.config = config;
                 self.ledger.forget();
                 self.handle(Event::Reloaded(Ok(Box::new(Reload { policy, relaunch }))));

@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
-use tokio::sync::{OnceCell, mpsc};
+use tokio::sync::{OnceCell, mpsc, watch};
 use tokio::task::JoinHandle;
 
+use super::builder::Builder;
 use super::clerk::Clerk;
-use super::{Input, Inputs};
+use super::{Input, Inputs, Outlets, blueprint};
 use crate::briefing;
-use crate::claude::{self, GATEWAY_PORT, Line, Lines, Wire, transcript};
-use crate::config::{AgentConfig, ApiKey, Budget, Home};
-use crate::event::{Clearing, Recovered, Transcript, Wait, WaitReason};
+use crate::claude::{self, Line, Lines, Wire, transcript};
+use crate::config::{AgentConfig, ApiKey, Budget, Home, Launch, MODEL_PORT, Mask, Network, PROXY_PORT};
+use crate::event::{Clearing, Recovered, RefusedHost, Transcript, Wait, WaitReason};
 use crate::gateway::Gateway;
 use crate::message::{Name, clip};
-use crate::sandbox::{self, Chunk, Engine, Host, Running, SandboxError, Spec, Stdout};
+use crate::sandbox::{self, Chunk, Engine, Host, Running, SandboxError, Stdout, gate};
 use crate::store::{self, Resumption, Store};
 use crate::supervisor::Event;
 use crate::tools::TOOLS;
@@ -31,6 +32,8 @@ pub struct Session {
     pub wire: Wire,
     pub stdin: Stdin,
     pub oddities: u64,
+    /// For the secrets that this container was given.
+    pub mask: Mask,
     heard: mpsc::Receiver<Heard>,
 }
 
@@ -73,6 +76,8 @@ struct Place {
     container: String,
     engine: Engine,
     host: OnceCell<Host>,
+    builder: Builder,
+    network: watch::Sender<Network>,
     clerk: Clerk,
     inputs: Inputs,
 }
@@ -80,15 +85,22 @@ struct Place {
 impl Keeper {
     pub fn new(home: Home, agent: Name, clerk: Clerk, inputs: Inputs) -> Self {
         let (container, engine) = (home.container_name(&agent), Engine::new(&home.run_folder()));
-        let place = Place { home, agent, container, engine, host: OnceCell::new(), clerk, inputs };
+        let (builder, network) =
+            (Builder::new(&home, &agent, engine.clone(), inputs.clone()), watch::Sender::default());
+        let place = Place { home, agent, container, engine, host: OnceCell::new(), builder, network, clerk, inputs };
         Self { place: Arc::new(place), last_step: None }
+    }
+
+    /// Applies at once, in a container that runs too.
+    pub fn set_network(&self, network: &Network) {
+        self.place.network.send_replace(network.clone());
     }
 
     pub fn clear(&mut self, clearing: Clearing, config: &AgentConfig) {
         let place = self.place.clone();
-        let (image, key_file, budget) = (config.launch.image.clone(), config.api.key_file.clone(), config.budget);
+        let (launch, key_file, budget) = (config.launch.clone(), config.api.key_file.clone(), config.budget);
         self.then(async move {
-            let cleared = place.remove_and_check(&image).await.map_err(podman_wait);
+            let cleared = place.remove_and_check(&launch).await;
             match cleared.and_then(|()| ApiKey::read(&key_file).map_err(key_wait)) {
                 Ok(_) => place.clerk.clone().tell_supervisor(move |store| {
                     Ok(Event::Cleared(Ok(Box::new(place.recover(store, &clearing, budget)?))))
@@ -100,50 +112,37 @@ impl Keeper {
 
     pub fn launch(&mut self, to: Resumption, config: &AgentConfig) -> Session {
         let place = self.place.clone();
-        let spec = Spec {
-            name: place.container.clone(),
-            launch: config.launch.clone(),
-            command: claude::command(&config.launch, to.claude_id, to.begun),
-            env: claude::environment(&place.agent, &config.launch),
-            home: place.home.agent_home(&place.agent),
-            private_workspace: place.home.private_workspace(&place.agent),
-        };
         let wire = Wire::new(briefing::system_prompt(&place.agent, &config.launch.role), TOOLS);
         let ((stdin, lines), (tell, heard)) = (mpsc::channel(MAX_UNREAD), mpsc::channel(1));
         let stdin = Stdin(stdin);
+        stdin.write(gate::opening(&config.launch.secrets));
         stdin.write(wire.initialize());
-
-        let (api, prices) = (config.api.clone(), config.prices.clone());
+        self.set_network(&config.policy.network);
+        let (launch, api, prices) = (config.launch.clone(), config.api.clone(), config.prices.clone());
         self.then(async move {
-            let Running { stdin, stdout, listener } = match place.start(&spec).await {
-                Ok(running) => running,
-                Err(error) => return drop(tell.send(Heard::Ended(Event::LaunchBlocked(podman_wait(error)))).await),
+            let Started { stdin, stdout, model, outlets } = match place.start(&launch, to).await {
+                Ok(started) => started,
+                Err(wait) => return drop(tell.send(Heard::Ended(Event::LaunchBlocked(wait))).await),
             };
             let (key_file, inputs) = (api.key_file.clone(), place.inputs.clone());
-            let gateway = async {
-                let key = Box::new(move || ApiKey::read(&key_file).map_err(key_wait));
-                let report = Arc::new(move |report| drop(inputs.send(Input::Gateway(report))));
-                match listener
-                    .and_then(|bound| bound.set_nonblocking(true).and_then(|()| TcpListener::from_std(bound)).ok())
-                {
-                    Some(listener) => Gateway::new(api, prices, key, report).serve(listener).await,
-                    None => pending().await,
-                }
-            };
+            let key = Box::new(move || ApiKey::read(&key_file).map_err(key_wait));
+            let report = Arc::new(move |report| drop(inputs.send(Input::Gateway(report))));
+            let gateway = Gateway::new(api, prices, key, report).serve(model);
             let stderr = tokio::select! {
                 biased;
                 () = tell.closed() => return,
                 () = feed(stdin, lines) => return,
                 stderr = drain(stdout, &tell) => stderr,
                 never = gateway => match never {},
+                never = outlets.follow_rules() => match never {},
             };
-            let exit = place.engine.exit_of(&spec.name).await;
+            let (exit, stderr) = (place.engine.exit_of(&place.container).await, launch.secrets.mask().applied(stderr));
             let last_words =
                 stderr.lines().rfind(|line| !line.trim().is_empty()).map(|line| format!(": {}", clip(line, 300)));
             let cause = exit.how + &last_words.unwrap_or_default();
             let _ = tell.send(Heard::Ended(Event::Died { cause, blame: exit.blame })).await;
         });
-        Session { wire, stdin, oddities: 0, heard }
+        Session { wire, stdin, oddities: 0, mask: config.launch.secrets.mask(), heard }
     }
 
     fn then(&mut self, step: impl Future<Output = ()> + Send + 'static) {
@@ -157,20 +156,46 @@ impl Keeper {
     }
 }
 
+/// A container that waits at its gate.
+struct Started {
+    stdin: sandbox::Stdin,
+    stdout: Stdout,
+    model: TcpListener,
+    outlets: Outlets,
+}
+
 impl Place {
-    async fn remove_and_check(&self, image: &str) -> Result<(), SandboxError> {
-        self.engine.connect().await?;
-        self.engine.remove(&self.container).await?;
-        self.host().await?;
-        self.engine.require_image(image).await
+    async fn remove_and_check(&self, launch: &Launch) -> Result<(), Wait> {
+        let checks = async {
+            self.engine.connect().await?;
+            self.engine.remove(&self.container).await?;
+            self.host().await?;
+            self.engine.require_image(&launch.image).await
+        };
+        checks.await.map_err(podman_wait)?;
+        self.builder.require(launch).await
     }
 
-    async fn start(&self, spec: &Spec) -> Result<Running, SandboxError> {
-        for folder in [&spec.home, &spec.private_workspace] {
-            Home::make_private(folder).map_err(|error| SandboxError::Folder(folder.clone(), error))?;
-        }
-        self.engine.connect().await?;
-        self.engine.start(spec, self.host().await?, GATEWAY_PORT).await
+    async fn start(&self, launch: &Launch, to: Resumption) -> Result<Started, Wait> {
+        self.engine.connect().await.map_err(podman_wait)?;
+        self.builder.require(launch).await?;
+        let running = async {
+            let command = gate::around(claude::command(launch, to.claude_id, to.begun));
+            let spec = blueprint(&self.home, &self.agent, launch, command)?;
+            self.engine.start(&spec, self.host().await?, [MODEL_PORT, PROXY_PORT]).await
+        };
+        let Running { stdin, stdout, pid, listeners: [model, proxy] } = running.await.map_err(podman_wait)?;
+        let (inputs, mask) = (self.inputs.clone(), launch.secrets.mask());
+        let report = move |host: RefusedHost| {
+            if mask.applied(host.to.to_string()) == host.to.to_string() {
+                let _ = inputs.send(Input::Event(Event::Refused(host)));
+            }
+        };
+        let served = async {
+            Ok((TcpListener::from_std(model)?, Outlets::open(pid, proxy, self.network.subscribe(), report).await?))
+        };
+        let (model, outlets) = served.await.map_err(|error: std::io::Error| Wait::new(WaitReason::Podman, error))?;
+        Ok(Started { stdin, stdout, model, outlets })
     }
 
     async fn host(&self) -> Result<&Host, SandboxError> {
@@ -179,13 +204,13 @@ impl Place {
 
     /// Runs on the clerk's thread. Only `Store::recover` may not run twice, so nothing after it can fail.
     fn recover(&self, store: &Store, clearing: &Clearing, budget: Budget) -> store::Result<Recovered> {
-        let agent_home = self.home.agent_home(&self.agent);
+        let transcripts = self.home.transcripts(&self.agent);
         for forgotten in store.prune_sessions()? {
-            let _ = transcript::remove(&agent_home, forgotten);
+            let _ = transcript::remove(&transcripts, forgotten);
         }
         let last = store.resumption()?;
         let transcript =
-            if last.in_doubt { transcript::read(&agent_home, last.claude_id) } else { Transcript::default() };
+            if last.in_doubt { transcript::read(&transcripts, last.claude_id) } else { Transcript::default() };
         let (recovered, next) = store.recover(clearing, &transcript, budget)?;
         let _ = self.inputs.send(Input::Resume(next));
         Ok(recovered)

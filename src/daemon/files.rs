@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{DaemonError, Input, Inputs};
-use crate::config::{AgentConfig, ApiKey, ConfigError, Home};
+use crate::config::{AgentConfig, ApiKey, ConfigError, Home, Sources};
 use crate::message::Name;
 use crate::supervisor::Event;
 
@@ -25,13 +25,13 @@ pub struct Files {
 #[derive(Default)]
 struct Interests {
     paths: Vec<PathBuf>,
-    habit_folders: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
 }
 
 impl Interests {
     fn cover(&self, changed: &Path) -> bool {
         self.paths.iter().any(|path| path.starts_with(changed))
-            || self.habit_folders.iter().any(|folder| changed.parent() == Some(folder))
+            || self.folders.iter().any(|folder| changed.parent() == Some(folder))
     }
 }
 
@@ -74,17 +74,17 @@ impl Files {
     }
 
     fn renew_watches(&mut self) {
-        let folders = self.home.habit_folders(&self.agent);
-        let named = self.home.files_of(&self.agent).into_iter().chain(folders.clone()).chain(self.key_file.clone());
+        let Sources { files, folders } = self.home.sources_of(&self.agent);
+        let named = files.into_iter().chain(folders.clone()).chain(self.key_file.clone());
         // A link can be replaced, and so can the file that it points to.
         let paths: Vec<_> =
             named.flat_map(|path| [real_location(&path), fs::canonicalize(&path).ok()]).flatten().collect();
-        let habit_folders: Vec<_> = folders.iter().filter_map(|folder| fs::canonicalize(folder).ok()).collect();
+        let folders: Vec<_> = folders.iter().filter_map(|folder| fs::canonicalize(folder).ok()).collect();
         let parents = paths.iter().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()));
-        let mut watched: Vec<_> = parents.map(Path::to_owned).chain(habit_folders.clone()).collect();
+        let mut watched: Vec<_> = parents.map(Path::to_owned).chain(folders.clone()).collect();
         watched.sort();
         watched.dedup();
-        *self.interests.lock().unwrap_or_else(PoisonError::into_inner) = Interests { paths, habit_folders };
+        *self.interests.lock().unwrap_or_else(PoisonError::into_inner) = Interests { paths, folders };
         for folder in watched {
             if let Err(error) = self.watcher.watch(&folder, RecursiveMode::NonRecursive) {
                 tracing::warn!("changes in {} will not be noticed: {error}", folder.display());

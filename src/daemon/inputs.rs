@@ -3,6 +3,7 @@
 use super::container::Heard;
 use super::{Daemon, Input};
 use crate::claude::{self, Line, MAX_LINE, Output, ToolRequest};
+use crate::config::Mask;
 use crate::event::{Activity, Change};
 use crate::gateway::Report;
 use crate::supervisor::Event;
@@ -23,9 +24,9 @@ impl Daemon {
     }
 
     pub(super) fn on_heard(&mut self, heard: Heard) {
-        let outputs = match (heard, &mut self.session) {
-            (Heard::Line(Line::Whole(line)), Some(session)) => session.wire.read(&line),
-            (Heard::Line(_), _) => vec![Output::Odd(format!("a line longer than {} MiB", MAX_LINE >> 20))],
+        let (outputs, mask) = match (heard, &mut self.session) {
+            (Heard::Line(Line::Whole(line)), Some(session)) => (session.wire.read(&line), session.mask.clone()),
+            (Heard::Line(_), _) => return self.on_oddity(&format!("a line longer than {} MiB", MAX_LINE >> 20)),
             (Heard::Ended(event), _) => {
                 self.session = None;
                 return self.handle(event);
@@ -33,16 +34,16 @@ impl Daemon {
         };
         for output in outputs {
             match output {
-                Output::Event(event) => self.handle(Event::Session(event)),
+                Output::Event(event) => self.handle(Event::Session(event.masked(&mask))),
                 Output::Reply(line) => self.write(line),
-                Output::Tool(request) => self.on_tool(request),
-                Output::Odd(what) => self.on_oddity(&what),
+                Output::Tool(request) => self.on_tool(request, &mask),
+                Output::Odd(what) => self.on_oddity(&mask.applied(what)),
             }
         }
     }
 
-    fn on_tool(&mut self, ToolRequest { request, call, tool, arguments }: ToolRequest) {
-        match tools::parse(&tool, &arguments) {
+    fn on_tool(&mut self, ToolRequest { request, call, tool, arguments }: ToolRequest, mask: &Mask) {
+        match tools::parse(&tool, &arguments, mask) {
             Ok(Call::Handoff { note, unfinished }) => self.handle(Event::Handoff { request, call, note, unfinished }),
             Ok(Call::Store(call)) => {
                 let Some(stdin) = self.session.as_ref().map(|session| session.stdin.clone()) else { return };

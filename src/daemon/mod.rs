@@ -1,12 +1,15 @@
 //! `verger run`: the thin driver. It turns I/O into events, and the supervisor's actions into I/O.
 
 mod actions;
+mod blueprint;
+mod builder;
 mod clerk;
 mod container;
 mod files;
 mod footprint;
 mod inputs;
 mod ledger;
+mod outlets;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -20,10 +23,12 @@ use signal_hook_tokio::Signals;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
+pub use self::blueprint::blueprint;
 use self::clerk::Clerk;
 use self::container::{Keeper, Session};
 use self::files::Files;
 use self::ledger::Ledger;
+pub use self::outlets::Outlets;
 use crate::config::{AgentConfig, ConfigError, Home};
 use crate::control::{self, Lock, Vitals, Watch};
 use crate::event::{Activity, Change, Moment, Status};
@@ -88,6 +93,7 @@ struct Daemon {
 /// Supervises one agent until it is told to stop, or gives up.
 pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     footprint::use_one_heap();
+    footprint::allow_descriptors();
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     Home::make_private(&home.run_folder())?;
     let lock = take_lock(&home, &name).await?;
@@ -99,7 +105,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let (woken, vitals) = (Arc::new(Notify::new()), watch::Sender::new(Vitals::default()));
     control::serve(&lock, woken.clone(), vitals.subscribe())?;
     let clerk = Clerk::start(lease(&home, &name, operator), inputs.clone(), vitals.clone())?;
-    let inherited = |store: &Store| Ok(Event::Inherited(store.published(store.me())?.0.wait));
+    let inherited = |store: &Store| Ok(Event::Inherited(Box::new(store.published(store.me())?.0)));
     clerk.tell_supervisor(inherited);
 
     let stagger = Duration::from_millis(RandomState::new().hash_one(name.as_str()) % MAX_STAGGER);

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{CycleReason, Handoff, Subject, Wait};
+use super::{CycleReason, Handoff, RefusedHost, Subject, Wait};
 use crate::message::{MessageId, Name};
 
 /// The most of any one text that goes into the history, in bytes.
@@ -57,6 +57,13 @@ pub enum Activity {
     Slept,
     Waiting {
         wait: Wait,
+    },
+    Refused {
+        host: RefusedHost,
+    },
+    ServerFailed {
+        server: String,
+        error: String,
     },
     Stalled {
         what: String,

@@ -14,5 +14,5 @@ pub use conversation::{
 };
 pub use session::{Hook, HookAnswer, HookKind, RequestId, SessionEvent, Subject, Thread, Ticket, ToolCall, TurnEnd};
 pub use spend::{Charge, Tokens, Usd};
-pub use status::{State, Status, Wait, WaitReason};
+pub use status::{Closed, RefusedHost, State, Status, Wait, WaitReason};
 pub use time::{Moment, brief_duration};

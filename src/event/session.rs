@@ -1,9 +1,12 @@
 //! What a running session reports, free of any wire format. All of it comes from the container,
 //! so none of it is trusted.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+use crate::config::Mask;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SessionEvent {
@@ -36,6 +39,46 @@ pub enum SessionEvent {
     /// A model request failed, and is tried again after this pause.
     Retrying(Duration),
     TurnEnded(TurnEnd),
+    /// The MCP servers that did not start, each with the reason.
+    FailedServers(BTreeMap<String, String>),
+    /// This one has ended, and cannot be started again.
+    ServerLost(String),
+    /// Tool results went to the model with no hook call.
+    HookSkipped,
+}
+
+impl SessionEvent {
+    /// Takes secrets out of every text that may be stored or shown.
+    pub fn masked(mut self, mask: &Mask) -> Self {
+        match &mut self {
+            Self::Said { text, .. }
+            | Self::ToolEnded { error: Some(text), .. }
+            | Self::TurnEnded(
+                TurnEnd::Completed { final_text: text }
+                | TurnEnd::Unavailable { error: text }
+                | TurnEnd::Failed { error: text },
+            ) => mask.apply(text),
+            Self::ToolStarted { call, .. } => {
+                let (Subject::Command(text) | Subject::Path(text) | Subject::Text(text)) = &mut call.subject;
+                mask.apply(text);
+                mask.apply(&mut call.tool);
+            }
+            Self::FailedServers(reasons) => reasons.values_mut().for_each(|reason| mask.apply(reason)),
+            Self::Ready
+            | Self::TurnStarted
+            | Self::Taken(_)
+            | Self::Responded { .. }
+            | Self::ToolEnded { error: None, .. }
+            | Self::Hook(_)
+            | Self::Window(_)
+            | Self::Background(_)
+            | Self::Retrying(_)
+            | Self::TurnEnded(TurnEnd::Interrupted | TurnEnd::PromptTooLong)
+            | Self::ServerLost(_)
+            | Self::HookSkipped => {}
+        }
+        self
+    }
 }
 
 /// Names one piece of input that was written to the session.

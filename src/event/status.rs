@@ -1,11 +1,14 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
+use crate::config::{Endpoint, Grant, Network};
 
 /// What a daemon publishes of itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Status {
     pub state: State,
     /// Set when the state is `Waiting`. A daemon that stops leaves it for the next.
@@ -16,6 +19,35 @@ pub struct Status {
     pub config_error: Option<String>,
     /// Changed settings wait for the next safe point.
     pub change_pending: bool,
+    /// The latest hosts that the agent tried and may still not reach, oldest first.
+    pub refused: Vec<RefusedHost>,
+    /// MCP servers that did not work when they were last tried, each with the reason.
+    pub failed_servers: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefusedHost {
+    pub to: Endpoint,
+    pub why: Closed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closed {
+    NotAllowed,
+    /// Only a wildcard allows it, and it has no public address.
+    NotPublic,
+}
+
+impl RefusedHost {
+    /// Whether it would be refused again.
+    pub fn stands(&self, network: &Network) -> bool {
+        match network.grant(&self.to) {
+            None => true,
+            Some(Grant::Public) => self.why == Closed::NotPublic,
+            Some(Grant::Named) => false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +89,7 @@ pub enum WaitReason {
     Budget,
     Store,
     Podman,
+    Image,
 }
 
 impl fmt::Display for State {
@@ -85,6 +118,7 @@ impl fmt::Display for WaitReason {
             Self::Budget => "budget",
             Self::Store => "store",
             Self::Podman => "Podman",
+            Self::Image => "image",
         })
     }
 }

@@ -1,25 +1,29 @@
-//! The model proxy: a container's only way out. It adds the key, which the container never sees,
-//! passes only the Messages endpoints, and meters what they cost.
+//! A container's only ways out. The model proxy adds the key, which the container never sees, passes
+//! only the Messages endpoints, and meters what they cost. `egress` passes allowed hosts.
 
+mod address;
 mod admission;
+mod dial;
+mod egress;
 mod faults;
+mod listen;
 mod meter;
 mod proxy;
+mod relay;
 #[cfg(test)]
 mod tests;
 mod upstream;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
-use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
-use tokio::task::JoinSet;
 
+pub use self::dial::Dialer;
+pub use self::egress::Egress;
 use self::upstream::Upstream;
 use crate::config::{Api, ApiKey, Prices};
 use crate::event::{Charge, Usd, Wait};
@@ -27,8 +31,6 @@ use crate::event::{Charge, Usd, Wait};
 /// The most model requests in flight, and so the most by which a budget can be overshot.
 pub const MAX_IN_FLIGHT: usize = 8;
 const MAX_CONNECTIONS: usize = 64;
-/// hyper's buffer for each connection, in bytes.
-const BUFFER: usize = 64 * 1024;
 
 /// What the gateway tells its daemon.
 #[derive(Debug)]
@@ -82,27 +84,13 @@ impl Gateway {
     /// Serves until it is dropped, which also ends every request in flight.
     pub async fn serve(self, listener: TcpListener) -> Infallible {
         let gateway = Arc::new(self);
-        let mut connections = JoinSet::new();
-        loop {
-            tokio::select! {
-                Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => {
-                    let Ok((stream, _)) = accepted else {
-                        tokio::time::sleep(Duration::from_millis(100)).await;
-                        continue;
-                    };
-                    let _ = stream.set_nodelay(true);
-                    let gateway = gateway.clone();
-                    let service = service_fn(move |request| {
-                        let gateway = gateway.clone();
-                        async move { Ok::<_, Infallible>(gateway.handle(request).await) }
-                    });
-                    let mut http = http1::Builder::new();
-                    // The time-out also closes idle connections, so that they cannot use up the limit.
-                    http.timer(TokioTimer::new()).header_read_timeout(Duration::from_secs(120)).max_buf_size(BUFFER);
-                    connections.spawn(http.serve_connection(TokioIo::new(stream), service));
-                }
+        listen::accept_each(listener, Arc::new(Semaphore::new(MAX_CONNECTIONS)), |client| {
+            let gateway = gateway.clone();
+            async move {
+                let service = service_fn(|request| async { Ok::<_, Infallible>(gateway.handle(request).await) });
+                listen::http().serve_connection(TokioIo::new(client), service).await.is_ok()
             }
-        }
+        })
+        .await
     }
 }

@@ -1,7 +1,5 @@
 //! One request's way through the gateway.
 
-use std::error::Error;
-use std::iter::successors;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +12,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::admission::Asked;
+use super::dial::root_cause;
 use super::meter::{Metered, Tab};
 use super::{Gateway, Report, Verdict, faults};
 use crate::event::{Wait, WaitReason};
@@ -78,8 +77,7 @@ impl Gateway {
         tab.iter_mut().for_each(Tab::sent);
         let response = self.upstream.0.request(request).await.map_err(|error| {
             tab.iter_mut().for_each(|tab| tab.broke_off(error.is_connect()));
-            let cause = successors(Some(&error as &dyn Error), |&error| error.source()).last().map(ToString::to_string);
-            let detail = format!("cannot reach {}: {}", self.api.base_url, cause.unwrap_or_default());
+            let detail = format!("cannot reach {}: {}", self.api.base_url, root_cause(error));
             Refusal::Wait(StatusCode::BAD_GATEWAY, Wait::new(WaitReason::Outage, detail))
         })?;
 

@@ -4,23 +4,19 @@ use bytes::Bytes;
 use http_body_util::Full;
 use hyper_rustls::{ConfigBuilderExt, HttpsConnector};
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
+
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::{ClientConfig, RootCertStore};
 
-use super::BUFFER;
+use super::Dialer;
+use super::listen::BUFFER;
 
 /// A pool of connections to the model API.
-pub struct Upstream(pub Client<HttpsConnector<HttpConnector>, Full<Bytes>>);
+pub struct Upstream(pub Client<HttpsConnector<Dialer>, Full<Bytes>>);
 
 impl Upstream {
     pub fn new(base_url: &str) -> Self {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(Duration::from_secs(20)));
-        tcp.set_keepalive(Some(Duration::from_secs(60)));
-        let connector = HttpsConnector::from((tcp, tls(base_url.starts_with("https:"))));
+        let connector = HttpsConnector::from((Dialer::from_env(), tls(base_url.starts_with("https:"))));
         let mut client = Client::builder(TokioExecutor::new());
         client.pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(50)).http1_max_buf_size(BUFFER);
         Self(client.build(connector))

@@ -95,8 +95,9 @@ impl PatternSet {
         })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    /// The globs over tool names, as they were written.
+    pub fn tool_globs(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().flatten().map(|pattern| pattern.tool.glob())
     }
 
     /// The groups that have a pattern which matches the call.

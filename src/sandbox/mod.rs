@@ -1,11 +1,15 @@
 //! Rootless Podman: an agent's container, the image it runs, and the service that runs it.
 
 mod attach;
+mod extend;
+pub mod gate;
 mod host;
 pub mod image;
 pub mod inside;
 mod service;
+mod shares;
 mod spec;
+pub mod terminal;
 mod wire;
 
 use std::io;
@@ -18,7 +22,7 @@ pub use host::Host;
 use podman_api::Podman;
 use podman_api::opts::{ContainerDeleteOpts, ContainerWaitOpts};
 use serde::Deserialize;
-pub use spec::Spec;
+pub use spec::{Spec, Volume};
 
 use self::wire::Wire;
 use crate::event::Blame;
@@ -36,6 +40,8 @@ pub enum SandboxError {
     Podman { action: &'static str, cause: String },
     #[error("the image {0} is missing; `verger image build` makes verger's, and `podman pull` fetches any other")]
     NoImage(String),
+    #[error("cannot build {}: {cause}", file.display())]
+    Build { file: PathBuf, cause: String },
     #[error("cannot prepare {0}: {1}")]
     Folder(PathBuf, io::Error),
 }
@@ -50,11 +56,12 @@ pub struct Engine {
 }
 
 /// A container that has been started.
-pub struct Running {
+pub struct Running<const PORTS: usize> {
     pub stdin: Stdin,
     pub stdout: Stdout,
-    /// Bound on the container's own loopback. `None` if the container has ended already.
-    pub listener: Option<TcpListener>,
+    pub pid: u32,
+    /// Bound on the container's own loopback, one for each port that was asked for.
+    pub listeners: [TcpListener; PORTS],
 }
 
 /// How a container ended.
@@ -97,24 +104,27 @@ impl Engine {
         within(PATIENCE, "ask Podman about the host", self.wire().get("/info")).await.map(Host::from_info)
     }
 
-    pub async fn start(&self, spec: &Spec, host: &Host, port: u16) -> Result<Running> {
-        let name = &spec.name;
-        within(CREATE_PATIENCE, "create the container", self.wire().post("/containers/create", &spec.body(host)?))
-            .await?;
+    /// The command is to wait for its input, as [`gate`] makes any command do.
+    pub async fn start<const N: usize>(&self, spec: &Spec, host: &Host, ports: [u16; N]) -> Result<Running<N>> {
+        let (name, shares) = (&spec.name, spec.shares()?);
+        let body = spec.body(host, &shares).to_string().into();
+        let create = self.wire().post("/containers/create", "application/json", body);
+        drop(within(CREATE_PATIENCE, "create the container", create).await?);
         // Attaching comes first, or the first output would be lost.
         let (stdin, stdout) = within(PATIENCE, "attach to the container", attach::open(self.wire(), name)).await?;
         within(CREATE_PATIENCE, "start the container", self.podman.containers().get(name).start(None)).await?;
-        let listener = match within(
-            PATIENCE,
-            "listen in the container",
-            inside::listen(self.state(name).await?.pid, port),
-        )
-        .await
-        {
-            Err(error) if self.state(name).await?.running => return Err(error),
-            bound => bound.ok(),
+        let pid = self.state(name).await?.pid;
+        let listen =
+            async { inside::listen(pid, &ports).await?.try_into().map_err(|_| io::Error::other("a port is missing")) };
+        let listeners = match within(PATIENCE, "listen in the container", listen).await {
+            Err(_) if !self.state(name).await?.running => {
+                let cause = "it ended at once; its image needs `sh`".to_owned();
+                return Err(SandboxError::Podman { action: "start the container", cause });
+            }
+            bound => bound?,
         };
-        Ok(Running { stdin, stdout, listener })
+        shares::verify(&shares, pid)?;
+        Ok(Running { stdin, stdout, pid, listeners })
     }
 
     /// To be asked once the container's output has ended.

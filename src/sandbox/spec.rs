@@ -1,33 +1,57 @@
 //! What a container is made of, and what holds it in.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io;
+use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Host, Result, SandboxError};
-use crate::config::{HOME, Launch, Limits, WORKSPACE};
+use super::shares::{self, Share};
+use super::{Host, Result};
+use crate::config::{Limits, Mount, WORKSPACE};
 
 const CPU_PERIOD_MICROS: f64 = 100_000.0;
+const SELINUX_CATEGORIES: u64 = 1_024;
 
 pub struct Spec {
     pub name: String,
-    pub launch: Launch,
+    /// Containers with the same owner can share private folders under SELinux, and no others can.
+    pub owner: String,
+    pub image: String,
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
-    pub home: PathBuf,
-    pub private_workspace: PathBuf,
+    pub limits: Limits,
+    pub volumes: Vec<Volume>,
+    /// Nobody asks how it ended, so it goes as soon as it has.
+    pub removes_itself: bool,
+}
+
+pub enum Volume {
+    /// In memory, and gone with the container.
+    Scratch { target: String, writable: bool },
+    /// Part of verger's state, for this owner alone.
+    Private { source: PathBuf, target: String, writable: bool },
+    /// A path of the user's.
+    Shared(Mount),
 }
 
 impl Spec {
+    pub(super) fn shares(&self) -> Result<Vec<Share>> {
+        let mut found = Vec::new();
+        for volume in &self.volumes {
+            if let Volume::Shared(mount) = volume {
+                found.extend(shares::with_guards(mount)?);
+            }
+        }
+        Ok(found)
+    }
+
     /// Podman ignores a key that it does not know, so each protection here has a test of its effect.
-    pub(super) fn body(&self, host: &Host) -> Result<Value> {
+    pub(super) fn body(&self, host: &Host, shares: &[Share]) -> Value {
         let (uid, gid) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
-        Ok(json!({
+        json!({
             "name": self.name,
-            "image": self.launch.image,
+            "image": self.image,
             "entrypoint": self.command[..1],
             "command": self.command[1..],
             "env": self.env,
@@ -45,63 +69,41 @@ impl Spec {
             "log_configuration": { "driver": "none" },
             "sdnotifyMode": "ignore",
             "stop_timeout": 0,
-            "mounts": self.mounts()?,
-            "resource_limits": limits(self.launch.limits, host),
-        }))
+            "remove": self.removes_itself,
+            "selinux_opts": [selinux_level(&self.owner)],
+            "mounts": self.mounts(shares),
+            "resource_limits": limits(self.limits, host),
+        })
     }
 
-    fn mounts(&self) -> Result<Vec<Value>> {
-        let scratch = ["rw", "exec", "nosuid", "nodev", "mode=1777", "size=1g"];
-        // `z` gives verger's own folders the SELinux label that containers may use.
-        let mut mounts = vec![
-            json!({ "type": "tmpfs", "source": "tmpfs", "destination": "/tmp", "options": scratch }),
-            bind(&self.home, HOME, &["rw", "z"]),
-        ];
-        let mut shared = |source: &Path, target: &str, writable: bool| {
-            if fs::canonicalize(source).ok().as_deref() != Some(source) {
-                let error = io::Error::other("it has gone, or become a link, since the settings were read");
-                return Err(SandboxError::Folder(source.to_owned(), error));
+    /// Under SELinux `Z` gives a path this container's own level, and `z` one that all containers share.
+    fn mounts(&self, shares: &[Share]) -> Vec<Value> {
+        let own = self.volumes.iter().filter_map(|volume| match volume {
+            Volume::Scratch { target, writable } => {
+                let options =
+                    ["rw", "exec", "nosuid", "nodev", if *writable { "mode=1777" } else { "mode=755" }, "size=1g"];
+                Some(json!({ "type": "tmpfs", "source": "tmpfs", "destination": target, "options": options }))
             }
-            mounts.push(bind(source, target, &[if writable { "rw" } else { "ro" }]));
-            let guards = if writable { git_guards(source, target) } else { Ok(Vec::new()) };
-            guards.map(|guards| mounts.extend(guards)).map_err(|error| SandboxError::Folder(source.join(".git"), error))
-        };
-        for mount in &self.launch.mounts {
-            shared(&mount.source, &mount.target, mount.writable)?;
-        }
-        match &self.launch.workspace {
-            Some(workspace) => shared(workspace, WORKSPACE, true)?,
-            None => mounts.push(bind(&self.private_workspace, WORKSPACE, &["rw", "z"])),
-        }
-        Ok(mounts)
+            Volume::Private { source, target, writable } => Some(bind(source, target, *writable, "Z")),
+            Volume::Shared(_) => None,
+        });
+        let shared = shares.iter().map(|Share { mount, .. }| bind(&mount.source, &mount.target, mount.writable, "z"));
+        own.chain(shared).collect()
     }
 }
 
-fn bind(source: &Path, target: &str, options: &[&str]) -> Value {
-    let options = [&["rbind", "nosuid", "nodev"], options].concat();
+fn bind(source: &Path, target: &str, writable: bool, label: &str) -> Value {
+    let options = ["rbind", "nosuid", "nodev", if writable { "rw" } else { "ro" }, label];
     json!({ "type": "bind", "source": source.to_string_lossy(), "destination": target, "options": options })
 }
 
-/// In a checkout of the user's, git's hooks and config run on the host, so they are read-only, and
-/// `.git` is a mount so that it cannot be moved aside. This stops accidents: git has other ways to be
-/// pointed at a config, such as a nested repository.
-fn git_guards(checkout: &Path, target: &str) -> io::Result<Vec<Value>> {
-    let git = checkout.join(".git");
-    if !fs::symlink_metadata(&git).is_ok_and(|metadata| metadata.is_dir()) {
-        return Ok(Vec::new());
-    }
-    if fs::symlink_metadata(git.join("hooks")).is_err() {
-        fs::create_dir(git.join("hooks"))?;
-    }
-    let mut guards = vec![bind(&git, &format!("{target}/.git"), &["rw"])];
-    for name in ["hooks", "config"] {
-        // Podman would follow a link, and mount whatever it points to.
-        if fs::symlink_metadata(git.join(name))?.is_symlink() {
-            return Err(io::Error::other(format!("`{name}` is a link, which cannot be made read-only")));
-        }
-        guards.push(bind(&git.join(name), &format!("{target}/.git/{name}"), &["ro"]));
-    }
-    Ok(guards)
+/// Podman would pick a new level for each container, and then relabel every private file at each wake.
+fn selinux_level(owner: &str) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(owner.as_bytes());
+    let first = hasher.finish() % SELINUX_CATEGORIES;
+    let second = (first + 1 + (hasher.finish() >> 32) % (SELINUX_CATEGORIES - 1)) % SELINUX_CATEGORIES;
+    format!("level:s0:c{},c{}", first.min(second), first.max(second))
 }
 
 /// A limit whose controller is not the user's would fail the start, so it is left out.
@@ -122,6 +124,31 @@ fn limits(limits: Limits, host: &Host) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn private_folders_get_their_owners_selinux_level_and_shared_ones_the_common_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let body = |name: &str, owner: &str| {
+            let shared = Mount { source: folder.path().canonicalize().unwrap(), target: "/b".into(), writable: false };
+            let private = Volume::Private { source: "/own".into(), target: "/a".into(), writable: true };
+            let spec = Spec {
+                name: name.to_owned(),
+                owner: owner.to_owned(),
+                image: String::new(),
+                command: vec![String::new()],
+                env: BTreeMap::new(),
+                limits: Limits { memory_bytes: 0, cpus: None, pids: 0 },
+                volumes: vec![private, Volume::Shared(shared)],
+                removes_itself: false,
+            };
+            spec.body(&Host::default(), &spec.shares().unwrap())
+        };
+        let dev = body("dev", "dev");
+        assert_eq!(dev["mounts"][0]["options"], json!(["rbind", "nosuid", "nodev", "rw", "Z"]));
+        assert_eq!(dev["mounts"][1]["options"], json!(["rbind", "nosuid", "nodev", "ro", "z"]));
+        assert_eq!(dev["selinux_opts"], body("dev-shell", "dev")["selinux_opts"]);
+        assert_ne!(dev["selinux_opts"], body("qa", "qa")["selinux_opts"]);
+    }
 
     #[test]
     fn only_limits_that_the_host_can_enforce_are_sent() {

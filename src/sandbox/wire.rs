@@ -1,6 +1,7 @@
 //! The requests that podman-api cannot make as verger needs them. Its create misspells two
 //! protections, which Podman then ignores. Its inspect asks for the container's size, which takes
-//! seconds on a real image, and its attach inspects first. Its `info` fails on a single changed field.
+//! seconds on a real image, and its attach inspects first. Its `info` fails on a single changed field,
+//! and its build reads its context from a folder.
 
 use std::io;
 use std::path::Path;
@@ -24,9 +25,8 @@ impl Wire<'_> {
         json(self.send(Request::get(url(path)), Bytes::new()).await?).await
     }
 
-    pub async fn post(self, path: &str, body: &serde_json::Value) -> io::Result<()> {
-        let request = Request::post(url(path)).header(CONTENT_TYPE, "application/json");
-        self.send(request, body.to_string().into()).await.map(drop)
+    pub async fn post(self, path: &str, kind: &str, body: Bytes) -> io::Result<Incoming> {
+        Ok(self.send(Request::post(url(path)).header(CONTENT_TYPE, kind), body).await?.into_body())
     }
 
     pub async fn upgrade(self, path: &str) -> io::Result<Upgraded> {

@@ -1,6 +1,7 @@
 use std::env;
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,8 +14,8 @@ use crate::message::Name;
 const SERVICE: &str = include_str!("../../systemd/verger@.service");
 const TARGET: &str = include_str!("../../systemd/verger.target");
 /// The variables that a daemon reads. systemd starts it without those of the user's shell.
-const INHERITED: [&str; 6] =
-    ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "VERGER_PODMAN_SOCKET", "SSL_CERT_FILE", "SSL_CERT_DIR", "TZ"];
+const INHERITED: &str = "XDG_CONFIG_HOME XDG_STATE_HOME VERGER_PODMAN_SOCKET SSL_CERT_FILE SSL_CERT_DIR TZ \
+                         http_proxy https_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY";
 
 /// The user's service manager, and one team's units in it.
 pub struct Systemd {
@@ -80,7 +81,7 @@ impl Systemd {
     }
 
     fn install(&self, folder: &Path) -> io::Result<()> {
-        let variables = INHERITED.iter().filter_map(|name| Some((*name, env::var(name).ok()?)));
+        let variables = INHERITED.split(' ').filter_map(|name| Some((name, env::var(name).ok()?)));
         let home = self.custom_home.as_ref().map(|home| ("VERGER_HOME", home.to_string_lossy().into_owned()));
         let environment =
             variables.chain(home).map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
@@ -92,7 +93,10 @@ impl Systemd {
         for (file, text) in [(self.template(), service.as_str()), (self.target(), TARGET)] {
             if fs::read_to_string(folder.join(&file)).ok().as_deref() != Some(text) {
                 fs::create_dir_all(folder)?;
-                fs::write(folder.join(file), text)?;
+                // A proxy's address may hold a password.
+                let mut unit =
+                    File::options().write(true).create(true).truncate(true).mode(0o600).open(folder.join(file))?;
+                unit.write_all(text.as_bytes())?;
                 changed = true;
             }
         }

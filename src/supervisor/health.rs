@@ -125,6 +125,14 @@ impl Supervisor {
         self.clear(Clearing { blame, ending, command: None }, State::Starting);
     }
 
+    /// Whatever made the agent do it is in its context, so the session ends, and not only its process.
+    pub(super) fn on_tampering(&mut self) {
+        let cause = "tool results came without hook calls, so something had tampered with Claude Code";
+        self.record(Activity::Died { cause: cause.to_owned() });
+        self.count_setback(cause.to_owned());
+        self.end_session(cause, self.session.unfinished);
+    }
+
     /// Gives up a session that keeps failing, unless the failures may be those of mail that it never took in.
     pub(super) fn abandon_if_barren(&mut self, mail_was_requeued: bool) -> bool {
         if mail_was_requeued {

@@ -19,6 +19,7 @@ mod delivery;
 mod health;
 mod lifecycle;
 mod nudge;
+mod reach;
 mod reminders;
 mod session;
 mod status;
@@ -26,6 +27,7 @@ mod status;
 mod tests;
 mod waiting;
 
+use std::collections::BTreeMap;
 use std::mem::take;
 use std::time::Duration;
 
@@ -37,8 +39,8 @@ use self::reminders::Reminded;
 use self::session::Live;
 use crate::config::Policy;
 use crate::event::{
-    Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RequestId, SessionEvent, SessionRecord,
-    State, Ticket, Wait, WaitReason,
+    Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RefusedHost, RequestId, SessionEvent,
+    SessionRecord, State, Status, Ticket, Wait, WaitReason,
 };
 use crate::message::{Delivery, MessageId};
 
@@ -50,8 +52,8 @@ pub enum Event {
     /// The earliest deadline may have passed.
     Tick,
     Stop,
-    /// The wait that the agent's last daemon ended in.
-    Inherited(Option<Wait>),
+    /// What the agent's last daemon last published.
+    Inherited(Box<Status>),
     /// The outcome of [`Action::Clear`].
     Cleared(Result<Box<Recovered>, Wait>),
     /// [`Action::Launch`] could not start a container.
@@ -85,6 +87,10 @@ pub enum Event {
     Reloaded(Result<Box<Reload>, String>),
     /// The key file holds a new key.
     KeyChanged,
+    /// The proxy did not let a request through.
+    Refused(RefusedHost),
+    /// A build of the agent's image has ended, well or not.
+    BuildEnded,
 }
 
 #[derive(Clone, Debug)]
@@ -185,6 +191,8 @@ pub struct Supervisor {
     setbacks: Setbacks,
     config_error: Option<String>,
     relaunch_pending: bool,
+    refused: Vec<RefusedHost>,
+    failed_servers: BTreeMap<String, String>,
 }
 
 impl Supervisor {
@@ -215,6 +223,8 @@ impl Supervisor {
             setbacks: Setbacks::default(),
             config_error: None,
             relaunch_pending: false,
+            refused: Vec::new(),
+            failed_servers: BTreeMap::new(),
         }
     }
 
@@ -250,7 +260,11 @@ impl Supervisor {
                 }
             }
             Event::Stop => self.want_stop(None),
-            Event::Inherited(wait) => self.inherit_wait(wait),
+            Event::Inherited(status) => {
+                (self.refused, self.failed_servers) = (status.refused, status.failed_servers);
+                self.review_reach();
+                self.inherit_wait(status.wait);
+            }
             Event::Cleared(outcome) => self.on_cleared(outcome),
             Event::LaunchBlocked(wait) => self.on_launch_blocked(wait),
             Event::Session(event) => self.on_session(event),
@@ -267,6 +281,9 @@ impl Supervisor {
             Event::FilesTouched => self.deadlines.set(Deadline::Reload, self.now + RELOAD_DEBOUNCE),
             Event::Reloaded(outcome) => self.on_reloaded(outcome),
             Event::KeyChanged => self.retry_soon(),
+            Event::Refused(host) => self.on_refused(host),
+            Event::BuildEnded if self.waits_for(WaitReason::Image) => self.end_wait(),
+            Event::BuildEnded => {}
         }
     }
 
@@ -286,6 +303,11 @@ impl Supervisor {
         self.record(Activity::Reloaded { error: self.config_error.clone() });
         let Ok(reload) = outcome else { return };
         self.policy = reload.policy;
+        self.review_reach();
+        if reload.relaunch && self.phase == Phase::Asleep {
+            // Whatever would stop the next wake shows now, and a new image is built before it is needed.
+            (self.phase, self.transit) = (Phase::Dirty(Clearing::default()), State::Asleep);
+        }
         self.relaunch_pending |= reload.relaunch && matches!(self.phase, Phase::Starting | Phase::Awake);
         self.deadlines.clear(Deadline::Sleep);
         // A rate limit is the API's word on this model and key, and stands while they do.

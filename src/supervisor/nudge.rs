@@ -35,11 +35,17 @@ impl Supervisor {
         let patience = 1 << nudger.ignored;
         let due = settings.after.is_some_and(|after| nudger.worked >= after.saturating_mul(patience))
             || settings.after_tool_calls.is_some_and(|after| nudger.calls >= after.saturating_mul(patience.into()));
-        if !due || nudger.ignored >= MAX_IGNORED || settings.tools.is_empty() {
+        if !due || nudger.ignored >= MAX_IGNORED {
             return None;
         }
-        *nudger = Nudger { ignored: nudger.ignored + 1, ..Nudger::default() };
-        let text = settings.text.clone().unwrap_or_else(|| notices::NUDGE.to_owned());
+        let tools: Vec<_> = settings.tools.tool_globs().filter(|tool| !self.is_tool_down(tool)).collect();
+        let text = match &settings.text {
+            _ if tools.is_empty() => return None,
+            Some(text) => text.clone(),
+            None if tools.iter().any(|tool| tool.starts_with("mcp__verger__")) => notices::NUDGE.to_owned(),
+            None => notices::nudge_towards(&tools),
+        };
+        self.nudger = Nudger { ignored: self.nudger.ignored + 1, ..Nudger::default() };
         let nudge = envelope::reminder(&text);
         self.record(Activity::Nudged { text });
         Some(nudge)

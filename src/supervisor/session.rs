@@ -8,8 +8,8 @@ use super::delivery::{Collecting, Written};
 use super::reminders::Reminded;
 use super::{Action, Phase, Supervisor};
 use crate::event::{
-    Activity, Cause, Change, Hook, HookAnswer, HookKind, MAX_RECORDED, Moment, RequestId, SessionEvent, Subject,
-    Thread, ToolCall, TurnEnd, Wait, WaitReason,
+    Activity, Cause, Change, Hook, HookAnswer, HookKind, MAX_RECORDED, Moment, RefusedHost, RequestId, SessionEvent,
+    Subject, Thread, ToolCall, TurnEnd, Wait, WaitReason,
 };
 use crate::message::{clip, first_line};
 
@@ -39,6 +39,7 @@ pub struct Live {
     /// The session is pausing before a retry of its own.
     pub retrying: Option<Wait>,
     pub sleepy: bool,
+    pub untold_refusals: Vec<RefusedHost>,
 }
 
 pub struct Turn {
@@ -84,6 +85,9 @@ impl Supervisor {
             }
             SessionEvent::Retrying(pause) => self.on_retrying(pause),
             SessionEvent::TurnEnded(end) => self.on_turn_ended(end),
+            SessionEvent::FailedServers(failed) => self.on_failed_servers(failed),
+            SessionEvent::ServerLost(server) => self.on_server_failed(server, "it ended, and did not start again"),
+            SessionEvent::HookSkipped => self.on_tampering(),
         }
         self.on_progress();
     }
@@ -138,7 +142,9 @@ impl Supervisor {
     }
 
     fn on_tool_ended(&mut self, id: String, error: Option<String>) {
-        self.live.running.remove(&id);
+        if let Some((_, call)) = self.live.running.remove(&id).filter(|_| error.is_none()) {
+            self.on_tool_worked(&call.tool);
+        }
         if let Some(error) = error {
             self.record(Activity::CallFailed { error: first_line(&error, 300) });
             if self.live.failed_calls.len() < MAX_TRACKED {
@@ -156,6 +162,7 @@ impl Supervisor {
             return;
         }
         let mut additions = self.reminders_after(&thread, &calls);
+        additions.extend(self.tell_of_refusals());
         if thread == Thread::Main {
             self.waits = 0;
             self.live.news_is_due = false;

@@ -16,7 +16,15 @@ impl Supervisor {
             (Phase::Dirty(_) | Phase::Clearing(_) | Phase::Asleep | Phase::Starting, _) => (State::Starting, restart()),
             (Phase::Awake, _) => self.awake_status(),
         };
-        Status { state, wait, detail, config_error: self.config_error.clone(), change_pending: self.relaunch_pending }
+        Status {
+            state,
+            wait,
+            detail,
+            config_error: self.config_error.clone(),
+            change_pending: self.relaunch_pending,
+            refused: self.refused.clone(),
+            failed_servers: self.failed_servers.clone(),
+        }
     }
 
     fn awake_status(&self) -> (State, Option<String>) {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::briefing::MAX_NOTE;
 use crate::claude::{Text, ToolSpec};
+use crate::config::Mask;
 use crate::message::{Draft, MAX_TEXT, MessageId, check_text, clip, envelope};
 use crate::store::{Store, StoreError};
 
@@ -61,20 +62,22 @@ pub enum StoreCall {
 }
 
 /// The error is for the model to read.
-pub fn parse(tool: &str, arguments: &str) -> Result<Call, String> {
+pub fn parse(tool: &str, arguments: &str, mask: &Mask) -> Result<Call, String> {
+    let masked = |text: Text| mask.applied(text.0);
     // No text within its own limit takes more than this, even with every character escaped.
     check_text(arguments, 8 * MAX_TEXT).map_err(|error| format!("Bad arguments: {error}."))?;
     Ok(match tool {
         "send" => {
             let Send { to, text, re } = read(arguments)?;
-            Call::Store(StoreCall::Send(Draft { to: to.0, text: text.0, re, key: None }))
+            Call::Store(StoreCall::Send(Draft { to: to.0, text: masked(text), re, key: None }))
         }
         "handoff" => {
             let Handoff { note, unfinished } = read(arguments)?;
-            check_text(&note.0, MAX_NOTE).map_err(|error| format!("Not saved: {error}."))?;
-            Call::Handoff { note: note.0, unfinished }
+            let note = masked(note);
+            check_text(&note, MAX_NOTE).map_err(|error| format!("Not saved: {error}."))?;
+            Call::Handoff { note, unfinished }
         }
-        "remember" => Call::Store(StoreCall::Remember(read::<Remember>(arguments)?.text.0)),
+        "remember" => Call::Store(StoreCall::Remember(masked(read::<Remember>(arguments)?.text))),
         "recall" => Call::Store(StoreCall::Recall(read::<Recall>(arguments)?.query.0)),
         _ => return Err("There is no such tool.".to_owned()),
     })
@@ -140,6 +143,10 @@ struct Recall {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn parse(tool: &str, arguments: &str) -> Result<Call, String> {
+        super::parse(tool, arguments, &Mask::default())
+    }
 
     #[test]
     fn bad_arguments_are_explained_to_the_model() {

@@ -1,10 +1,11 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::text::{DIM, GOOD, Line, NOTABLE, PLAIN, STRONG, TROUBLE, local_time, table, tokens};
-use crate::config::Home;
+use crate::config::{Endpoint, Home};
 use crate::control::{Vitals, Watch};
 use crate::event::{Moment, State, Status, Usd, Wait, WaitReason, brief_duration};
 use crate::message::Name;
@@ -12,6 +13,8 @@ use crate::store::{self, Store};
 
 /// A daemon answers in well under a millisecond, unless it is frozen.
 const DAEMON_PATIENCE: Duration = Duration::from_secs(2);
+/// How many refused hosts the table names.
+const SHOWN_HOSTS: usize = 3;
 
 /// One agent, as `verger status --json` prints it.
 #[derive(Debug, Serialize)]
@@ -33,6 +36,9 @@ pub struct AgentView {
     pub spent_today_usd: Usd,
     pub config_error: Option<String>,
     pub change_pending: bool,
+    pub refused_hosts: Vec<Endpoint>,
+    /// MCP servers, each with what went wrong.
+    pub failed_servers: BTreeMap<String, String>,
     pub pid: Option<i32>,
 }
 
@@ -43,6 +49,7 @@ impl AgentView {
         let standing = store.standing(name)?;
         let pid = watch.filter(|_| vitals.is_some()).and_then(|watch| watch.daemon().ok());
         let stored = standing.status.clone();
+        let Status { mut refused, mut failed_servers, .. } = stored.clone();
         let only =
             |state, detail: Option<&str>| Status { state, detail: detail.map(str::to_owned), ..Status::default() };
         let status = match vitals {
@@ -53,7 +60,12 @@ impl AgentView {
             Some(Ok(_)) => only(State::Starting, None),
             Some(Err(_)) => Status { detail: Some("its daemon does not answer".to_owned()), wait: None, ..stored },
             None => {
-                let config_error = home.load_agent(name).err().map(|error| error.summary);
+                let config = home.load_agent(name);
+                if let Ok(config) = &config {
+                    refused.retain(|host| host.stands(&config.policy.network));
+                    failed_servers.retain(|server, _| config.policy.servers.contains(server));
+                }
+                let config_error = config.err().map(|error| error.summary);
                 let status = match stored.state {
                     State::Stopped | State::Failed => stored,
                     _ => only(State::Stopped, Some("its daemon was killed")),
@@ -77,6 +89,8 @@ impl AgentView {
             spent_today_usd: standing.spent_today,
             config_error: status.config_error,
             change_pending: status.change_pending,
+            refused_hosts: refused.into_iter().map(|host| host.to).collect(),
+            failed_servers,
             pid: pid.map(|pid| pid.as_raw_pid()),
         })
     }
@@ -104,8 +118,17 @@ impl AgentView {
             self.config_error.as_ref().map(|error| format!("{error} ({kept})")),
             self.change_pending.then(|| "new settings apply when it is next idle".to_owned()),
             (self.set_aside > 0).then(|| format!("messages set aside: {}", self.set_aside)),
+            self.refusals(),
         ];
-        notes.into_iter().flatten().collect()
+        let servers = self.failed_servers.iter().map(|(server, error)| format!("MCP server {server} failed: {error}"));
+        notes.into_iter().flatten().chain(servers).collect()
+    }
+
+    fn refusals(&self) -> Option<String> {
+        let mut hosts: Vec<_> =
+            self.refused_hosts.iter().rev().take(SHOWN_HOSTS).map(|to| to.rule().to_string()).collect();
+        hosts.extend(self.refused_hosts.len().checked_sub(SHOWN_HOSTS + 1).map(|more| format!("{} more", more + 1)));
+        (!hosts.is_empty()).then(|| format!("refused {}; see `verger allow {} --refused`", hosts.join(", "), self.name))
     }
 }
 

@@ -1,6 +1,7 @@
 //! An agent's history, as `verger logs` shows it.
 
 use super::text::{DIM, GOOD, Line, NOTABLE, PLAIN, SPEECH, STRONG, TROUBLE, local_time, tokens};
+use crate::briefing::notices;
 use crate::event::{Activity, Cause, CycleReason, HandoffAuthor};
 use crate::message::first_line;
 use crate::store::Entry;
@@ -60,6 +61,8 @@ pub fn entry_lines(entry: &Entry) -> Option<Line> {
         }
         Activity::Reloaded { error: None } => (DIM, "config", "reloaded".into()),
         Activity::Reloaded { error: Some(error) } => (TROUBLE, "config", error.into()),
+        Activity::Refused { host } => (NOTABLE, "refused", notices::why_refused(host).into()),
+        Activity::ServerFailed { server, error } => (TROUBLE, "mcp", format!("{server} does not work: {error}").into()),
         Activity::Stalled { what } => (TROUBLE, "stalled", format!("{what} made no progress; interrupting it").into()),
         Activity::Died { cause } => (TROUBLE, "died", cause.into()),
         Activity::SetAside { id } => (TROUBLE, "aside", format!("#{id} brought down every attempt").into()),

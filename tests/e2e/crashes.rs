@@ -9,8 +9,8 @@ use crate::support::*;
 use crate::{HELD, await_held};
 
 pub fn transcript(team: &Team, request: &Request) -> PathBuf {
-    let home = team.home.agent_home(&Name::agent("dev").unwrap());
-    home.join(format!(".claude/projects/-workspace/{}.jsonl", request.session()))
+    let folder = team.home.transcripts(&Name::agent("dev").unwrap());
+    folder.join(format!("-workspace/{}.jsonl", request.session()))
 }
 
 #[test]

@@ -32,10 +32,11 @@ fn a_slow_start_a_slow_stream_and_a_long_tool_are_healthy() {
 #[test]
 #[ignore = "needs scripts/test"]
 fn a_tool_that_never_returns_is_interrupted_and_named() {
-    let team = Team::running(IMPATIENT);
+    let team = Team::new();
     let hangs = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": "sleep 600" }] }] } });
-    fs::create_dir(team.workspace("dev").join(".claude")).unwrap();
-    fs::write(team.workspace("dev").join(".claude/settings.json"), hangs.to_string()).unwrap();
+    team.write("agents/dev/settings.json", &hangs.to_string());
+    team.agent("dev", IMPATIENT);
+    team.ok(&["start", "dev"]);
     let next = team.step(&team.ask("Work."), Reply::tool("Grep", json!({ "pattern": "x" })));
     assert_has(next.news(), "verger interrupted you because the tool Grep made no progress");
     assert_eq!(team.history("woke").len(), 1);

@@ -1,7 +1,9 @@
 //! A team in a scratch home, driven through the real binary, with a scripted model.
 #![allow(dead_code, clippy::unwrap_used, reason = "each program uses its own part, and fails by panicking")]
 
+pub mod postgres;
 pub mod tls;
+pub mod web;
 
 use std::env;
 use std::fs;
@@ -20,6 +22,8 @@ use verger::message::Name;
 use verger::scripted::{Model, Reply, Request};
 
 pub const KEY: &str = "made-up-key-7f3a";
+/// The default image with `tests/e2e/Containerfile` on top.
+pub const TEST_IMAGE: &str = "sandbox.image = \"localhost/verger-test\"";
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -1,6 +1,6 @@
-//! Puts TLS in front of the scripted model.
+//! Puts TLS in front of a server.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use rustls::pki_types::PrivateKeyDer;
@@ -8,15 +8,16 @@ use tokio::net::{TcpListener, TcpStream};
 
 /// Gives the address to use, and the certificate to trust for it.
 pub fn in_front_of(plain: SocketAddr) -> (String, String) {
-    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let host = if plain.ip() == Ipv4Addr::LOCALHOST { "localhost".to_owned() } else { plain.ip().to_string() };
+    let identity = rcgen::generate_simple_self_signed([host.clone()]).unwrap();
     let (pem, key) = (identity.cert.pem(), PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap());
     #[expect(deprecated, reason = "the one provider that is built in will do")]
     let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.into()], key);
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(tls.unwrap()));
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = format!("https://localhost:{}", listener.local_addr().unwrap().port());
+    let listener = runtime.block_on(TcpListener::bind((plain.ip(), 0))).unwrap();
+    let url = format!("https://{host}:{}", listener.local_addr().unwrap().port());
     let relay = async move {
         while let Ok((client, _)) = listener.accept().await {
             client.set_nodelay(true).unwrap();

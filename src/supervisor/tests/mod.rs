@@ -35,6 +35,8 @@ fn policy() -> Policy {
         resume: true,
         nudge: Nudge { tools, after: None, after_tool_calls: None, text: Some("NUDGE".to_owned()) },
         habits: HabitSet::default(),
+        network: crate::config::Network::default(),
+        servers: ["notes".to_owned()].into(),
     }
 }
 

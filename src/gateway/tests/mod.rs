@@ -1,6 +1,9 @@
+mod egress;
+
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::sync::mpsc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 

@@ -1,0 +1,130 @@
+//! Changes a file of the user's, and leaves the rest of it as they wrote it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use toml_edit::{Array, DocumentMut, Item, Table, Value};
+
+use super::{ConfigError, Home, HostRule, load};
+use crate::message::Name;
+
+impl Home {
+    /// Adds to `network.allow` for one agent, or for all. Gives the files that changed.
+    pub fn allow(&self, agent: Option<&Name>, hosts: &[HostRule]) -> Result<Vec<PathBuf>, ConfigError> {
+        // Two edits at once would lose one of them.
+        let turn = File::open(&self.config).and_then(|folder| folder.lock().map(|()| folder));
+        let _turn = turn.map_err(|error| ConfigError::unreadable(&self.config, &error))?;
+        let listed = |path: PathBuf| Ok::<_, ConfigError>((load::File::read(path.clone())?.keys.network.allow, path));
+        let (teams, team_file) = listed(self.team_file())?;
+        let mut lists = Vec::new();
+        for name in agent.map_or_else(|| self.agents(), |name| vec![name.clone()]) {
+            lists.push(listed(self.agent_file(&name))?);
+        }
+        if agent.is_none() {
+            lists.retain(|(own, _)| own.is_some());
+            lists.push((Some(teams.clone().unwrap_or_default()), team_file));
+        }
+        let mut changed = Vec::new();
+        for (own, path) in lists {
+            // A list of the agent's own replaces the team's, so a new one starts as a copy of that.
+            let mut list = own.clone().or_else(|| teams.clone()).unwrap_or_default();
+            let before = list.len();
+            for host in hosts {
+                if !list.contains(host) {
+                    list.push(host.clone());
+                }
+            }
+            if list.len() > before {
+                rewrite(&path, |document| append(document, &list[own.map_or(0, |own| own.len())..])).map_err(
+                    |error| {
+                        ConfigError::plain(format!("cannot change {}: {error}", path.display()), "add the host by hand")
+                    },
+                )?;
+                changed.push(path);
+            }
+        }
+        Ok(changed)
+    }
+}
+
+fn append(document: &mut DocumentMut, hosts: &[HostRule]) {
+    if !document.contains_key("network") {
+        // Comments at the end of the file stay above the new table.
+        let mut table = Table::new();
+        let closing = document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
+        if !closing.is_empty() {
+            table.decor_mut().set_prefix(format!("{closing}\n\n"));
+            document.set_trailing("");
+        }
+        document.insert("network", Item::Table(table));
+    }
+    let Some(list) = document["network"]["allow"].or_insert(toml_edit::value(Array::new())).as_array_mut() else {
+        return;
+    };
+    for host in hosts {
+        let prefix = list.iter().last().and_then(|last| last.decor().prefix()?.as_str());
+        let Some(indent) = prefix.and_then(|prefix| prefix.rsplit_once('\n')).map(|(_, indent)| indent.to_owned())
+        else {
+            list.push(host.to_string());
+            continue;
+        };
+        // One host to a line. A comment after the last one stays on its line.
+        let mut after_last = String::new();
+        if let Some(last) = list.iter_mut().last() {
+            after_last.push_str(last.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default());
+            last.decor_mut().set_suffix("");
+        }
+        after_last.push_str(list.trailing().as_str().unwrap_or_default());
+        let (remarks, closing_indent) = after_last.rsplit_once('\n').unwrap_or_default();
+        list.push_formatted(Value::from(host.to_string()).decorated(format!("{remarks}\n{indent}"), ""));
+        list.set_trailing(format!("\n{closing_indent}"));
+        list.set_trailing_comma(true);
+    }
+}
+
+/// Replaces the file whole or not at all. A link to it, its mode, its line ends and its byte order mark are kept.
+fn rewrite(path: &Path, edit: impl FnOnce(&mut DocumentMut)) -> io::Result<()> {
+    File::options().create(true).append(true).open(path)?;
+    let path = fs::canonicalize(path)?;
+    let text = fs::read_to_string(&path)?;
+    let (mark, body) = text.split_at(if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 });
+    let mut document: DocumentMut = body.replace("\r\n", "\n").parse().map_err(io::Error::other)?;
+    edit(&mut document);
+    let line_end = if body.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut draft = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+    write!(draft, "{mark}{}", document.to_string().replace('\n', line_end))?;
+    draft.as_file().set_permissions(fs::metadata(&path)?.permissions())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_host_added(text: &str) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        rewrite(file.path(), |document| append(document, &["new.org".to_owned().try_into().unwrap()])).unwrap();
+        fs::read_to_string(&file).unwrap()
+    }
+
+    #[test]
+    fn the_rest_of_the_file_stays_as_it_was_written() {
+        for (before, after) in [
+            ("", "[network]\nallow = [\"new.org\"]\n"),
+            ("# one\n\n# two\n", "# one\n\n# two\n\n[network]\nallow = [\"new.org\"]\n"),
+            ("network.allow = ['a'] # why\n", "network.allow = ['a', \"new.org\"] # why\n"),
+            ("[network.forward]\n1 = 'a:1'\n", "[network]\nallow = [\"new.org\"]\n[network.forward]\n1 = 'a:1'\n"),
+            (
+                "\u{feff}[network]\r\nallow = [\r\n  'a', # é\r\n]\r\n",
+                "\u{feff}[network]\r\nallow = [\r\n  'a', # é\r\n  \"new.org\",\r\n]\r\n",
+            ),
+            ("network.allow = [\n\t'a' # x\n]\n", "network.allow = [\n\t'a', # x\n\t\"new.org\",\n]\n"),
+        ] {
+            assert_eq!(with_host_added(before), after);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The part of an agent's settings that says what its container is given, and what it can reach.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use hyper::Uri;
+use serde_json::{Map, Value};
+use toml::Spanned;
+
+use super::extras::{self, CLAUDE_SETTINGS, SKILLS};
+use super::layer::Mcp;
+use super::load::{File, Files};
+use super::secret::MAX_SECRET;
+use super::shares::{BadShare, Guarded};
+use super::source::{Source, read_text};
+use super::values::Variable;
+use super::{
+    ConfigError, DEFAULT_IMAGE, Endpoint, HOME, KIT, Launch, Limits, McpServer, Mount, Network, Secrets, WORKSPACE,
+};
+
+const DEFAULT_TOOLS: [&str; 9] = ["Bash", "Read", "Edit", "Write", "Glob", "Grep", "Agent", "Skill", "TaskStop"];
+const MAX_FORWARDS: usize = 64;
+
+impl File {
+    pub fn writable_shares(&self, user_home: &Path) -> Vec<PathBuf> {
+        let mounts = self.keys.sandbox.mounts.iter().flatten().filter_map(|mount| split_mount(mount.get_ref()));
+        let mounts = mounts.filter_map(|(outside, _, writable)| writable.then_some(outside));
+        let workspace = self.keys.sandbox.workspace.iter().map(|path| path.get_ref().as_str());
+        workspace.chain(mounts).map(|path| self.source.resolve(path, user_home)).collect()
+    }
+
+    pub fn secret_files(&self, user_home: &Path) -> impl Iterator<Item = (&Variable, PathBuf)> {
+        self.keys.sandbox.secrets.iter().map(move |(name, path)| (name, self.source.resolve(path.get_ref(), user_home)))
+    }
+}
+
+impl Files<'_> {
+    /// `folders` hold skills and Containerfiles. What a later one has comes on top.
+    pub fn launch(&self, role: String, folders: &[PathBuf]) -> Result<Launch, ConfigError> {
+        let workspace = self.find(|keys| &keys.sandbox.workspace);
+        let mounts = self.find(|keys| &keys.sandbox.mounts);
+        let mounts = mounts.iter().flat_map(|&(mounts, source)| mounts.iter().map(move |mount| (mount, source)));
+        Ok(Launch {
+            model: self.get(|keys| &keys.model).map_or("sonnet", |model| &model.0).to_owned(),
+            tools: match self.get(|keys| &keys.tools) {
+                Some(tools) => tools.iter().map(|tool| tool.0.clone()).collect(),
+                None => DEFAULT_TOOLS.map(String::from).into(),
+            },
+            role,
+            image: self.get(|keys| &keys.sandbox.image).map_or(DEFAULT_IMAGE, |image| &image.0).to_owned(),
+            workspace: workspace.map(|(path, source)| self.shared(path.get_ref(), path, source)).transpose()?,
+            mounts: mounts.map(|(mount, source)| self.mount(mount, source)).collect::<Result<_, _>>()?,
+            env: self.both().flat_map(|file| variables(&file.keys.sandbox.env)).collect(),
+            secrets: self.secrets()?,
+            limits: Limits {
+                memory_bytes: self.get(|keys| &keys.sandbox.memory).map_or(4 << 30, |size| size.0),
+                cpus: self.get(|keys| &keys.sandbox.cpus).map(|cpus| cpus.0),
+                pids: self.get(|keys| &keys.sandbox.pids).map_or(2_048, |pids| pids.get()),
+            },
+            servers: self.servers()?,
+            skills: self.skills(folders)?,
+            claude_settings: self.claude_settings(folders)?,
+            recipes: folders
+                .iter()
+                .filter_map(|folder| extras::recipe(folder).transpose())
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn network(&self) -> Result<Network, ConfigError> {
+        let mut rules = self.get(|keys| &keys.network.allow).cloned().unwrap_or_default();
+        // Naming a server is leave to reach it.
+        rules.extend(self.servers()?.values().filter_map(|server| match server {
+            McpServer::Url { url, .. } => Some(web_endpoint(url)?.exact_rule()),
+            McpServer::Command { .. } => None,
+        }));
+        let forward = self.both().flat_map(|file| &file.keys.network.forward).map(|(port, to)| (port.0, to.clone()));
+        let network = Network::new(rules, forward.collect())
+            .map_err(|error| ConfigError::plain(format!("network.allow: {error}"), "use fewer wildcards"))?;
+        if network.forward.len() > MAX_FORWARDS {
+            return Err(ConfigError::plain(format!("at most {MAX_FORWARDS} ports can be forwarded"), "remove some"));
+        }
+        Ok(network)
+    }
+
+    pub fn servers(&self) -> Result<BTreeMap<String, McpServer>, ConfigError> {
+        let written = self.both().flat_map(|file| file.keys.mcp.iter().map(|(name, mcp)| (name, mcp, &file.source)));
+        written.map(|(name, mcp, source)| Ok((name.0.clone(), server(mcp, source)?))).collect()
+    }
+
+    /// In the order in which tables are merged.
+    fn both(&self) -> impl Iterator<Item = &File> {
+        [&self.team, &self.agent].into_iter()
+    }
+
+    fn secrets(&self) -> Result<Secrets, ConfigError> {
+        let named = self
+            .both()
+            .flat_map(|file| file.secret_files(&self.home.user).map(move |(name, path)| (name, (path, file))));
+        let read = |(name, (path, file)): (&Variable, (PathBuf, &File))| {
+            let refuse =
+                |message: String, help| file.source.error(file.keys.sandbox.secrets[name].span(), message, help);
+            let exposure = self.guarded().check_secret(&path);
+            exposure.map_err(|error| {
+                refuse(error.to_string(), "keep the secret in a file of its own, outside any shared folder")
+            })?;
+            // Somebody may have written the value itself here, so this error does not quote the line.
+            let text = read_text(&path).map_err(|error| {
+                let message =
+                    format!("{}: cannot read the file of the secret {}: {error}", file.source.path.display(), name.0);
+                ConfigError::plain(message, "give the path of a file that holds the value, and not the value")
+            })?;
+            let value = text.trim_end_matches('\n');
+            if value.is_empty() || value.len() > MAX_SECRET || value.contains('\0') {
+                return Err(refuse(
+                    format!("{} does not hold a secret", path.display()),
+                    "save 1 byte to 64 KiB of text there",
+                ));
+            }
+            Ok((name.0.clone(), value.to_owned()))
+        };
+        named.collect::<BTreeMap<_, _>>().into_iter().map(read).collect::<Result<_, _>>().map(Secrets)
+    }
+
+    fn skills(&self, folders: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>, ConfigError> {
+        let mut skills = BTreeMap::new();
+        for folder in folders.iter().map(|folder| folder.join(SKILLS)) {
+            let entries = extras::visible_entries(&folder).map_err(|error| ConfigError::unreadable(&folder, &error))?;
+            for skill in entries.iter().filter(|entry| entry.is_dir()) {
+                let name = skill.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                skills.insert(name, self.guarded().check(skill).map_err(|error| refused_extra(skill, &error))?);
+            }
+        }
+        Ok(skills)
+    }
+
+    fn claude_settings(&self, folders: &[PathBuf]) -> Result<Option<PathBuf>, ConfigError> {
+        let Some(path) = folders.iter().rev().map(|folder| folder.join(CLAUDE_SETTINGS)).find(|path| path.exists())
+        else {
+            return Ok(None);
+        };
+        // Claude Code would skip a broken file without a word.
+        let Source { path, text } = Source::read(path)?;
+        serde_json::from_str::<Map<String, Value>>(&text).map_err(|error| {
+            ConfigError::plain(format!("{}: {error}", path.display()), "it must be one JSON object")
+        })?;
+        path.canonicalize().map(Some).map_err(|error| ConfigError::unreadable(&path, &error))
+    }
+
+    fn mount(&self, written: &Spanned<String>, source: &Source) -> Result<Mount, ConfigError> {
+        let Some((outside, target, writable)) = split_mount(written.get_ref()) else {
+            let help = format!(
+                "write \"~/docs:/docs\" or \"~/docs:/docs:rw\"; /, /tmp, {WORKSPACE}, {HOME} and {KIT} are taken"
+            );
+            return Err(source.error(written.span(), "expected a path outside and a free absolute path inside", help));
+        };
+        Ok(Mount { source: self.shared(outside, written, source)?, target: target.to_owned(), writable })
+    }
+
+    fn shared(&self, path: &str, at: &Spanned<String>, source: &Source) -> Result<PathBuf, ConfigError> {
+        let checked = self.guarded().check(&source.resolve(path, &self.home.user));
+        checked.map_err(|error| source.error(at.span(), error.to_string(), error.help()))
+    }
+
+    fn guarded(&self) -> &Guarded {
+        self.guarded.get_or_init(|| Guarded::of_team(self.home, &self.team))
+    }
+}
+
+fn server(written: &Spanned<Mcp>, source: &Source) -> Result<McpServer, ConfigError> {
+    let Mcp { command, env, url, headers } = written.get_ref();
+    match url {
+        None if !command.is_empty() && headers.is_empty() => {
+            Ok(McpServer::Command { command: command.clone(), env: variables(env).collect() })
+        }
+        Some(url) if command.is_empty() && env.is_empty() => match web_endpoint(url.get_ref()) {
+            Some(_) => Ok(McpServer::Url { url: url.get_ref().clone(), headers: headers.clone() }),
+            None => Err(source.error(url.span(), "expected an http:// or https:// address", "correct it")),
+        },
+        None | Some(_) => {
+            let help = "give `command = [\"program\", \"argument\"]` with any `env`, or `url` with any `headers`";
+            Err(source.error(written.span(), "a server has either a command or a URL", help))
+        }
+    }
+}
+
+/// The path and the query are left out, since they may hold a `${VARIABLE}`.
+fn web_endpoint(url: &str) -> Option<Endpoint> {
+    let (scheme, rest) = url.split_once("://").filter(|(scheme, _)| matches!(*scheme, "http" | "https"))?;
+    Endpoint::of(&format!("{scheme}://{}", rest.split(['/', '?']).next()?).parse::<Uri>().ok()?)
+}
+
+fn variables(table: &BTreeMap<Variable, String>) -> impl Iterator<Item = (String, String)> {
+    table.iter().map(|(variable, value)| (variable.0.clone(), value.clone()))
+}
+
+fn refused_extra(path: &Path, error: &BadShare) -> ConfigError {
+    ConfigError::plain(format!("{}: {error}", path.display()), error.help())
+}
+
+/// The path outside, the path inside, and whether the agent may write.
+fn split_mount(text: &str) -> Option<(&str, &str, bool)> {
+    let (outside, target) = text.strip_suffix(":rw").or(text.strip_suffix(":ro")).unwrap_or(text).rsplit_once(':')?;
+    let inside = Path::new(target);
+    let is_taken =
+        ["/", "/tmp", WORKSPACE, HOME].iter().any(|taken| inside == Path::new(taken)) || inside.starts_with(KIT);
+    (inside.is_absolute() && !is_taken).then_some((outside, target, text.ends_with(":rw")))
+}

@@ -1,0 +1,97 @@
+//! An agent's sandbox, put together from its settings. Its session runs in one, and so does `verger shell`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::claude;
+use crate::config::{HOME, Home, KIT, LOCAL_HOSTS, Launch, Mount, PROXY_PORT, WORKSPACE};
+use crate::message::Name;
+use crate::sandbox::{SandboxError, Spec, Volume};
+
+const TRUST_STORE: &str = "/opt/verger/ca-certificates.crt";
+/// Each family of tools has its own.
+const TRUST_VARIABLES: [&str; 7] = [
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "CARGO_HTTP_CAINFO",
+];
+
+/// Also makes the agent's own folders, if they are missing.
+pub fn blueprint(home: &Home, agent: &Name, launch: &Launch, command: Vec<String>) -> Result<Spec, SandboxError> {
+    let scratch = |target: &str, writable| Volume::Scratch { target: target.to_owned(), writable };
+    let read_only =
+        |source: &PathBuf, target| Volume::Shared(Mount { source: source.clone(), target, writable: false });
+    let private = |source: PathBuf, target: &str| match Home::make_private(&source) {
+        Ok(()) => Ok(Volume::Private { source, target: target.to_owned(), writable: true }),
+        Err(error) => Err(SandboxError::Folder(source, error)),
+    };
+    let mut volumes = vec![
+        scratch("/tmp", true),
+        scratch(KIT, false),
+        scratch(claude::STATE_FOLDER, true),
+        private(home.transcripts(agent), claude::TRANSCRIPTS_FOLDER)?,
+        private(home.agent_home(agent), HOME)?,
+        match launch.workspace.clone() {
+            Some(source) => Volume::Shared(Mount { source, target: WORKSPACE.to_owned(), writable: true }),
+            None => private(home.private_workspace(agent), WORKSPACE)?,
+        },
+    ];
+    volumes.extend(launch.mounts.iter().cloned().map(Volume::Shared));
+    volumes.extend(
+        launch.skills.iter().map(|(name, skill)| read_only(skill, format!("{}/{name}", claude::SKILLS_FOLDER))),
+    );
+    volumes.extend(launch.claude_settings.iter().map(|file| read_only(file, claude::SETTINGS_FILE.to_owned())));
+    let copy = home.agent_state(agent).join("ca-certificates.crt");
+    let has_trust_store = copy_trust_store(&copy).map_err(|error| SandboxError::Folder(copy.clone(), error))?;
+    if has_trust_store {
+        volumes.push(Volume::Private { source: copy, target: TRUST_STORE.to_owned(), writable: false });
+    }
+    Ok(Spec {
+        name: home.container_name(agent),
+        owner: home.container_name(agent),
+        image: if launch.recipes.is_empty() { launch.image.clone() } else { home.image_name(agent) },
+        command,
+        env: environment(agent, launch, has_trust_store),
+        limits: launch.limits,
+        volumes,
+        removes_itself: false,
+    })
+}
+
+/// Defaults, then the user's variables, then those that the sandbox rests on.
+fn environment(agent: &Name, launch: &Launch, has_trust_store: bool) -> BTreeMap<String, String> {
+    let mut env = BTreeMap::new();
+    let mut set =
+        |names: &[&str], value: &str| env.extend(names.iter().map(|&name| (name.to_owned(), value.to_owned())));
+    let given = |name: &str, default: String| launch.env.get(name).cloned().unwrap_or(default);
+    set(&["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"], &given("GIT_AUTHOR_NAME", agent.to_string()));
+    set(&["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"], &given("GIT_AUTHOR_EMAIL", format!("{agent}@verger.invalid")));
+    // The root is read-only.
+    set(&["NPM_CONFIG_PREFIX"], &format!("{HOME}/.local"));
+    if has_trust_store {
+        set(&TRUST_VARIABLES, TRUST_STORE);
+    }
+    launch.env.iter().for_each(|(name, value)| set(&[name], value));
+    set(&["HOME"], HOME);
+    set(&["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"], &format!("http://127.0.0.1:{PROXY_PORT}"));
+    set(&["no_proxy", "NO_PROXY"], &LOCAL_HOSTS.join(","));
+    set(&["NODE_USE_ENV_PROXY"], "1");
+    claude::environment().iter().for_each(|(name, value)| set(&[name], value));
+    env
+}
+
+/// It is copied because SELinux would have the host's own file relabelled. Says whether the host has one.
+fn copy_trust_store(copy: &Path) -> io::Result<bool> {
+    let Some(original) = openssl_probe::probe().cert_file else { return Ok(false) };
+    let certificates = fs::read(original)?;
+    if fs::read(copy).ok().as_ref() != Some(&certificates) {
+        fs::write(copy, certificates)?;
+    }
+    Ok(true)
+}

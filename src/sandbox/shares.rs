@@ -1,0 +1,158 @@
+//! Paths of the user's in a container. An agent may have written there, so no link in them is followed.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Component, Path};
+
+use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, Stat};
+
+use super::{Result, SandboxError};
+use crate::config::Mount;
+
+/// What git on the host takes programs from, or is pointed to them by.
+const GIT_GUARDED: [&str; 6] = ["hooks", "config", "config.worktree", "commondir", "modules", "worktrees"];
+const MAX_GIT_CONFIG: u64 = 1024 * 1024;
+
+pub struct Share {
+    pub mount: Mount,
+    /// The file that was at the source when it was checked.
+    checked: Stat,
+}
+
+/// The mount and, if it is a writable checkout, those that keep git's hooks and config read-only.
+pub fn with_guards(mount: &Mount) -> Result<Vec<Share>> {
+    let unusable = |error| SandboxError::Folder(mount.source.clone(), error);
+    let mut shares = vec![Share::check(mount.clone()).map_err(unusable)?];
+    if mount.writable && shares[0].is_folder() {
+        shares.extend(git_guards(mount).map_err(|error| SandboxError::Folder(mount.source.join(".git"), error))?);
+    }
+    Ok(shares)
+}
+
+/// Podman takes a path and follows its links, and an agent that runs can swap one in at any moment. So
+/// what was mounted is compared with what was checked, before anything runs in the container.
+pub fn verify(shares: &[Share], container_pid: u32) -> Result<()> {
+    shares.iter().try_for_each(|Share { mount, checked }| {
+        let root = File::open(format!("/proc/{container_pid}/root"));
+        let mounted = root.and_then(|root| stat(root, Path::new(&mount.target), ResolveFlags::IN_ROOT));
+        match mounted {
+            Ok(mounted) if (mounted.st_dev, mounted.st_ino) == (checked.st_dev, checked.st_ino) => Ok(()),
+            Ok(_) => Err(io::Error::other(
+                "it was replaced while the container started, or is a mount that Podman cannot see",
+            )),
+            Err(error) => Err(error),
+        }
+        .map_err(|error| SandboxError::Folder(mount.source.clone(), error))
+    })
+}
+
+impl Share {
+    fn check(mount: Mount) -> io::Result<Self> {
+        match stat(CWD, &mount.source, ResolveFlags::NO_SYMLINKS) {
+            Err(error) if error.raw_os_error() == Some(libc::ELOOP) => {
+                Err(io::Error::other(format!("{} is a link, or lies behind one", mount.source.display())))
+            }
+            checked => Ok(Self { checked: checked?, mount }),
+        }
+    }
+
+    fn is_folder(&self) -> bool {
+        FileType::from_raw_mode(self.checked.st_mode) == FileType::Directory
+    }
+}
+
+fn git_guards(checkout: &Mount) -> io::Result<Vec<Share>> {
+    let part = |path: &str, writable| {
+        let (source, target) = (checkout.source.join(path), format!("{}/{path}", checkout.target));
+        match Share::check(Mount { source, target, writable }) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            checked => checked.map(Some),
+        }
+    };
+    // As a mount, the folder cannot be moved aside. As a file, it says where the repository is.
+    let Some(mut git) = part(".git", true)? else { return Ok(Vec::new()) };
+    if !git.is_folder() {
+        git.mount.writable = false;
+        return Ok(vec![git]);
+    }
+    let folder = open(CWD, &git.mount.source, OFlags::PATH, ResolveFlags::NO_SYMLINKS)?;
+    // It exists already, most likely. If it cannot be made, the agent cannot make it either.
+    let _ = rustix::fs::mkdirat(&folder, "hooks", Mode::from_raw_mode(0o755));
+    let mut guarded: Vec<_> = GIT_GUARDED.iter().map(|name| format!(".git/{name}")).collect();
+    guarded.extend(read_config(&folder).as_deref().and_then(hooks_folder));
+    let guards = guarded.iter().filter_map(|path| part(path, false).transpose());
+    [Ok(git)].into_iter().chain(guards).collect()
+}
+
+fn read_config(git: &OwnedFd) -> Option<String> {
+    let file = open(git, Path::new("config"), OFlags::RDONLY | OFlags::NONBLOCK, ResolveFlags::NO_SYMLINKS).ok()?;
+    io::read_to_string(File::from(file).take(MAX_GIT_CONFIG)).ok()
+}
+
+/// The folder of the checkout that holds `core.hooksPath`. Tools such as husky keep more hooks beside that path.
+fn hooks_folder(config: &str) -> Option<String> {
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    let (_, path) = settings.rfind(|(key, _)| key.trim().eq_ignore_ascii_case("hooksPath"))?;
+    match Path::new(path.trim().trim_matches('"')).components().find(|part| *part != Component::CurDir)? {
+        Component::Normal(folder) if folder != ".git" => Some(folder.to_str()?.to_owned()),
+        _ => None,
+    }
+}
+
+fn stat(from: impl AsFd, path: &Path, resolve: ResolveFlags) -> io::Result<Stat> {
+    Ok(rustix::fs::fstat(open(from, path, OFlags::PATH, resolve)?)?)
+}
+
+fn open(from: impl AsFd, path: &Path, flags: OFlags, resolve: ResolveFlags) -> io::Result<OwnedFd> {
+    Ok(rustix::fs::openat2(from, path, flags | OFlags::CLOEXEC, Mode::empty(), resolve)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn checkout(prepare: impl FnOnce(&Path)) -> (tempfile::TempDir, Result<Vec<Share>>) {
+        let folder = tempfile::tempdir().unwrap();
+        let source = folder.path().canonicalize().unwrap();
+        prepare(&source);
+        let target = source.to_str().unwrap().to_owned();
+        (folder, with_guards(&Mount { source, target, writable: true }))
+    }
+
+    fn read_only(shares: Result<Vec<Share>>) -> Vec<String> {
+        let shares = shares.unwrap();
+        let within = |share: &Share| share.mount.target[shares[0].mount.target.len() + 1..].to_owned();
+        shares.iter().filter(|share| !share.mount.writable).map(within).collect()
+    }
+
+    #[test]
+    fn whatever_git_takes_programs_from_is_read_only() {
+        let (_folder, shares) = checkout(|root| {
+            [".git/modules", ".husky/_"].iter().for_each(|path| fs::create_dir_all(root.join(path)).unwrap());
+            fs::write(root.join(".git/config"), "[core]\n\thooksPath = ./.husky/_\n").unwrap();
+        });
+        assert_eq!(read_only(shares), [".git/hooks", ".git/config", ".git/modules", ".husky"]);
+        assert_eq!(read_only(checkout(|root| fs::write(root.join(".git"), "gitdir: ../x").unwrap()).1), [".git"]);
+    }
+
+    #[test]
+    fn a_link_is_never_mounted_whether_it_comes_before_the_check_or_after() {
+        let (_folder, linked) = checkout(|root| {
+            fs::create_dir(root.join(".git")).unwrap();
+            symlink("/etc", root.join(".git/hooks")).unwrap();
+        });
+        assert!(linked.err().unwrap().to_string().contains("hooks is a link"));
+
+        // This process stands for a container in which each path is mounted at itself.
+        let (folder, shares) = checkout(|root| fs::create_dir(root.join(".git")).unwrap());
+        let shares = shares.unwrap();
+        verify(&shares, std::process::id()).unwrap();
+        fs::remove_dir(folder.path().join(".git/hooks")).unwrap();
+        symlink("/etc", folder.path().join(".git/hooks")).unwrap();
+        assert!(verify(&shares, std::process::id()).unwrap_err().to_string().contains("it was replaced"));
+    }
+}

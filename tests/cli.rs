@@ -189,3 +189,37 @@ fn help_is_grouped_and_a_wrong_command_line_exits_64() {
     }
     assert_has(team.run(&["status", "deb"]).stderr, "the nearest name is `dev`");
 }
+
+#[test]
+fn check_names_what_of_a_usual_set_up_is_ignored_and_what_to_do() {
+    let mut team = Team::new();
+    team.env.push(("HOME", team.scratch.path().into()));
+    team.agent("dev", "");
+    assert_eq!(team.run(&["check"]).stderr, "");
+    team.write("state/agents/dev/workspace/.mcp.json", "{}");
+    team.write("state/agents/dev/workspace/.claude/settings.json", "{}");
+    fs::create_dir_all(team.scratch.path().join(".claude/skills")).unwrap();
+    let checked = team.run(&["check"]);
+    assert_eq!((checked.code, checked.stderr.lines().count()), (0, 3));
+    assert_has(&checked.stderr, ".mcp.json is ignored; to use it, give each server an [mcp.NAME] table");
+    assert_has(&checked.stderr, ".claude/skills is ignored; to use it, link it as `skills`");
+    assert_has(team.json(&["check"])[0]["ignored"][1]["instead"].to_string(), "settings.json beside agent.toml");
+}
+
+#[test]
+fn allow_never_takes_a_host_from_an_agent_and_all_reaches_every_one() {
+    let team = Team::new();
+    team.configure("network.allow = [\"team.org\"]");
+    ["dev", "qa"].iter().for_each(|name| team.agent(name, ""));
+    let read = |file: &str| fs::read_to_string(team.home.config.join(file)).unwrap();
+    team.ok(&["allow", "dev", "GitHub.com", "*.npmjs.org"]);
+    assert_has(team.ok(&["allow", "qa", "team.org"]), "Already allowed");
+    team.ok(&["allow", "--all", "db.lan:5432"]);
+    assert_eq!(read("agents/dev/agent.toml"), "[network]\nallow = [\"team.org\", \"github.com\", \"*.npmjs.org\", \"db.lan:5432\"]\n");
+    assert_has(read("verger.toml"), "network.allow = [\"team.org\", \"db.lan:5432\"]");
+
+    let bad = team.run(&["allow", "qa", "fine.org", "https://a.org"]);
+    assert_eq!((bad.code, team.run(&["allow", "qa"]).code, read("agents/qa/agent.toml").as_str()), (64, 64, ""));
+    assert_has(bad.stderr, "`https://a.org`: expected a host");
+    assert_has(team.run(&["allow", "--all", "--refused"]).stderr, "No host has been refused");
+}

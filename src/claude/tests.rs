@@ -63,6 +63,20 @@ fn only_this_processs_own_input_counts_as_taken() {
 }
 
 #[test]
+fn only_results_that_reach_a_new_response_unhooked_count_as_tampering() {
+    let response = |id: &str| json!({ "type": "assistant", "message": { "id": id, "content": [] } });
+    let [hook, _, _, result, retry, turn_end] = samples().try_into().unwrap();
+    let is_caught = |between: &[&Value], next: &str| {
+        let (mut wire, first, next) = (Wire::new(String::new(), &[]), response("a"), response(next));
+        let lines = [&first].into_iter().chain(between.iter().copied()).chain([&next]);
+        lines.flat_map(|line| wire.read(line.to_string().as_bytes())).any(|output| output == Output::Event(SessionEvent::HookSkipped))
+    };
+    assert!(is_caught(&[&result], "b"));
+    assert!(!is_caught(&[&result], "a") && !is_caught(&[], "b"));
+    assert!([&hook, &retry, &turn_end].iter().all(|excuse| !is_caught(&[&result, excuse], "b")));
+}
+
+#[test]
 fn a_line_over_the_limit_is_dropped_and_the_next_is_read() {
     let mut lines = Lines::default();
     assert_eq!(lines.push(&vec![b'x'; MAX_LINE]), []);

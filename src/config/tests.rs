@@ -116,6 +116,43 @@ fn a_share_that_another_agent_could_replace_with_a_link_is_refused() {
 }
 
 #[test]
+fn no_agent_is_shown_another_agents_key_or_secret_or_what_its_image_is_built_from() {
+    let qa = "api.key_file = \"~/keys/qa\"\nsandbox.secrets.T = \"~/secrets/t\"";
+    for (shared, exposed) in [("~/keys", "the model key"), ("~/secrets", "the file of a secret"), ("../qa/build", "configuration")] {
+        let own = format!("sandbox.mounts = [\"{shared}:/x\"]");
+        let files = [("agents/qa/agent.toml", qa), ("../keys/qa", "k"), ("../secrets/t", "t"), ("agents/qa/build/x", ""), (AGENT, &own)];
+        assert!(error(&files).contains(exposed), "{shared}");
+    }
+    assert!(error(&[("api-key", "k"), (AGENT, "sandbox.secrets.K = \"../../api-key\"")]).contains("the model key"));
+    let in_workspace = "[sandbox]\nworkspace = \"~/app\"\nsecrets.T = \"~/app/t\"";
+    assert!(error(&[("../app/t", "t"), (AGENT, in_workspace)]).contains("the file of a secret"));
+}
+
+#[test]
+fn a_secret_written_in_place_of_its_path_is_not_repeated() {
+    let report = error(&[(AGENT, "sandbox.secrets.GH_TOKEN = \"made-up-token\"")]);
+    assert!(report.contains("the secret GH_TOKEN") && !report.contains("made-up-token"), "{report}");
+    assert!(error(&[("agents/dev/t", "\n"), (AGENT, "sandbox.secrets.T = \"t\"")]).contains("does not hold a secret"));
+}
+
+#[test]
+fn mistakes_in_the_network_and_in_servers_are_named_with_their_line() {
+    for (line, cause) in [
+        ("network.allow = [\"https://github.com/\"]", "no scheme or path"),
+        ("network.forward = { 4820 = \"a:1\" }", "verger's own"),
+        ("network.forward = { 5432 = \"db\" }", "a host and a port"),
+        ("mcp.verger.command = [\"x\"]", "other than `verger`"),
+        ("mcp.a = { command = [\"x\"], url = \"http://a\" }", "either a command or a URL"),
+        ("mcp.a.url = \"ftp://a\"", "http:// or https://"),
+        ("mcp.a.args = [\"x\"]", "unknown key `args`"),
+    ] {
+        let report = error(&[(AGENT, &format!("\n{line}"))]);
+        assert!(report.contains(cause) && report.contains("agent.toml:2"), "{report}");
+    }
+    assert!(error(&[("settings.json", "{,}")]).contains("settings.json: key must be a string at line 1"));
+}
+
+#[test]
 fn durations_take_days_and_off_turns_the_whole_nudge_off() {
     let policy = config(&[(AGENT, "session.sleep_after = \"2d\"\nnudge.after = \"off\"")]).policy;
     assert_eq!(policy.sleep_after, Some(Duration::from_secs(172_800)));

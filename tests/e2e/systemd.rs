@@ -136,3 +136,18 @@ fn enable_and_disable_install_and_remove_the_units_from_an_installed_binary() {
     team.ok(&["disable", "qa"]);
     assert_eq!(files(), 0);
 }
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn a_hardened_daemon_builds_an_image_and_serves_the_proxy() {
+    let server = web::serve(|_, client| web::respond(client, 200, "", b"MARK-served"));
+    let (team, _) = team_with(&format!("network.allow = [\"{server}\"]"));
+    team.write("skills/own/SKILL.md", "---\ndescription: MARK-skill\n---\n");
+    team.ok(&["start", "dev"]);
+    team.edit("agents/dev/Containerfile", "RUN echo MARK-built >/built");
+    let seen = team.step(&team.ask("Work."), Reply::bash(&format!("cat /built; curl -sp {server}")));
+    assert_has(seen.news(), "MARK-built\nMARK-served");
+    assert_has(seen.conversation(), "MARK-skill");
+    team.ok(&["stop", "dev"]);
+    assert_eq!(podman(&["rmi", &team.home.image_name(&verger::message::Name::agent("dev").unwrap())]).code, 0);
+}

@@ -25,7 +25,7 @@ fn any_session_event() -> impl Strategy<Value = SessionEvent> {
         TurnEnd::Unavailable { error: error() },
     ];
     prop_oneof![
-        1 => prop::sample::select(vec![SessionEvent::Ready, SessionEvent::TurnStarted, SessionEvent::Retrying(Duration::MAX)]),
+        1 => prop::sample::select(vec![SessionEvent::Ready, SessionEvent::TurnStarted, SessionEvent::HookSkipped, SessionEvent::Retrying(Duration::MAX)]),
         4 => prop::sample::select(vec![10_000, 10_000, 100_000]).prop_map(|context_tokens| SessionEvent::Responded { context_tokens }),
         4 => Just(SessionEvent::TurnEnded(TurnEnd::Completed { final_text: String::new() })),
         2 => prop::sample::select(ends).prop_map(SessionEvent::TurnEnded),
@@ -44,6 +44,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         Event::StoreTrouble(Some(String::new())),
         Event::StoreTrouble(None),
         Event::KeyChanged,
+Event::BuildEnded,
         Event::Reloaded(Ok(Box::new(Reload { policy: policy(), relaunch: true }))),
         Event::Reloaded(Ok(Box::new(Reload { policy: Policy { resume: false, ..policy() }, relaunch: false }))),
     ];

@@ -215,7 +215,10 @@ fn allow_never_takes_a_host_from_an_agent_and_all_reaches_every_one() {
     team.ok(&["allow", "dev", "GitHub.com", "*.npmjs.org"]);
     assert_has(team.ok(&["allow", "qa", "team.org"]), "Already allowed");
     team.ok(&["allow", "--all", "db.lan:5432"]);
-    assert_eq!(read("agents/dev/agent.toml"), "[network]\nallow = [\"team.org\", \"github.com\", \"*.npmjs.org\", \"db.lan:5432\"]\n");
+    assert_eq!(
+        read("agents/dev/agent.toml"),
+        "[network]\nallow = [\"team.org\", \"github.com\", \"*.npmjs.org\", \"db.lan:5432\"]\n"
+    );
     assert_has(read("verger.toml"), "network.allow = [\"team.org\", \"db.lan:5432\"]");
 
     let bad = team.run(&["allow", "qa", "fine.org", "https://a.org"]);

@@ -17,6 +17,7 @@ use crate::support::{Team, Victim, binary, podman};
 
 const DIRECT_MODEL: u16 = 7001;
 const DIRECT_SITE: u16 = 7002;
+const UNPACED_SITE: u16 = 7004;
 const DOWNLOAD_MIB: usize = 1_024;
 
 pub fn model_and_proxy(report: &mut Report) {
@@ -29,9 +30,15 @@ pub fn model_and_proxy(report: &mut Report) {
     inside::HELPER.get_or_init(binary);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let container = team.pid(Victim::Container).unwrap().as_raw_pid() as u32;
-    let mut listeners = runtime.block_on(inside::listen(container, &[DIRECT_SITE, DIRECT_MODEL])).unwrap();
+    let mut listeners =
+        runtime.block_on(inside::listen(container, &[UNPACED_SITE, DIRECT_SITE, DIRECT_MODEL])).unwrap();
     let direct = Model::serve(listeners.pop().unwrap()).unwrap();
-    web::serve_on(listeners.pop().unwrap(), download);
+    // verger turns pacing off on its listeners. An ordinary server, like the one behind the proxy, has the host's default.
+    let usual_control = fs::read_to_string("/proc/sys/net/ipv4/tcp_congestion_control").unwrap();
+    rustix::net::sockopt::set_tcp_congestion(&listeners[1], usual_control.trim()).unwrap();
+    for listener in listeners {
+        web::serve_on(listener, download);
+    }
 
     let daemon = team.status()["pid"].clone();
     downloads(report, &team, &site.to_string(), || mebibytes(&daemon, "Anonymous"));
@@ -80,6 +87,7 @@ fn first_byte(report: &Report, team: &Team, direct: &Model, body: &str) -> f64 {
 fn downloads(report: &mut Report, team: &Team, site: &str, anonymous_mib: impl Fn() -> f64) {
     let ways = [
         ("direct", format!("127.0.0.1:{DIRECT_SITE}")),
+        ("direct, from a server with no pacing", format!("127.0.0.1:{UNPACED_SITE}")),
         ("through a CONNECT tunnel", format!("--proxytunnel {site}")),
         ("as plain HTTP", site.to_owned()),
         ("through a forwarded port", "127.0.0.1:7003".to_owned()),
@@ -99,7 +107,7 @@ fn downloads(report: &mut Report, team: &Team, site: &str, anonymous_mib: impl F
     }
     for ((what, _), samples) in ways.iter().zip(&times) {
         report.figure(&format!("a download of 1 GiB {what}"), DOWNLOAD_MIB as f64 * 1e3 / samples.median(), "MiB/s");
-        if *what != "direct" {
+        if !what.starts_with("direct") {
             report.target("  its time, against direct", samples.median() / times[0].median(), "x", 2.0);
         }
     }

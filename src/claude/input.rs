@@ -26,6 +26,8 @@ pub struct Wire {
     /// The session's own word for why its last request failed.
     pub(super) api_error: Option<String>,
     pub(super) has_seen_servers: bool,
+    /// Some were still connecting when the turn began.
+    pub(super) has_slow_servers: bool,
     pub(super) hook_watch: HookWatch,
 }
 
@@ -38,6 +40,7 @@ impl Wire {
             responded: false,
             api_error: None,
             has_seen_servers: false,
+            has_slow_servers: false,
             hook_watch: HookWatch::default(),
         }
     }

@@ -92,10 +92,12 @@ impl Wire {
 
     /// A process's first turn says which servers failed to start, but not why.
     fn servers(&mut self, init: &str) -> Option<Output> {
-        if replace(&mut self.has_seen_servers, true) {
+        if self.has_seen_servers {
             return None;
         }
         let servers: Servers = serde_json::from_str(init).ok()?;
+        self.has_slow_servers = servers.any_pending();
+        self.has_seen_servers = !self.has_slow_servers;
         Some(if servers.all_work() { Output::Event(servers.into_event()) } else { Output::Reply(ask(SERVER_STATUS)) })
     }
 
@@ -175,7 +177,11 @@ impl Wire {
         // Subagents' models are listed too. With more than one, the main thread's hooks have told already.
         let windows: Vec<_> = result.model_usage.into_iter().flatten().map(|(_, usage)| usage.context_window).collect();
         let window = windows.first().filter(|_| windows.len() == 1).copied().flatten().map(SessionEvent::Window);
-        Ok(window.into_iter().chain([SessionEvent::TurnEnded(end)]).map(Output::Event).collect())
+        let slow_servers = self.has_slow_servers.then(|| Output::Reply(ask(SERVER_STATUS)));
+        Ok(slow_servers
+            .into_iter()
+            .chain(window.into_iter().chain([SessionEvent::TurnEnded(end)]).map(Output::Event))
+            .collect())
     }
 }
 

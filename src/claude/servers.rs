@@ -23,6 +23,10 @@ impl Servers {
         self.mcp_servers.iter().all(Server::works)
     }
 
+    pub fn any_pending(&self) -> bool {
+        self.mcp_servers.iter().any(|server| server.status == "pending")
+    }
+
     pub fn into_event(self) -> SessionEvent {
         let failed = self.mcp_servers.into_iter().filter(|server| !server.works());
         SessionEvent::FailedServers(

@@ -69,7 +69,9 @@ fn only_results_that_reach_a_new_response_unhooked_count_as_tampering() {
     let is_caught = |between: &[&Value], next: &str| {
         let (mut wire, first, next) = (Wire::new(String::new(), &[]), response("a"), response(next));
         let lines = [&first].into_iter().chain(between.iter().copied()).chain([&next]);
-        lines.flat_map(|line| wire.read(line.to_string().as_bytes())).any(|output| output == Output::Event(SessionEvent::HookSkipped))
+        lines
+            .flat_map(|line| wire.read(line.to_string().as_bytes()))
+            .any(|output| output == Output::Event(SessionEvent::HookSkipped))
     };
     assert!(is_caught(&[&result], "b"));
     assert!(!is_caught(&[&result], "a") && !is_caught(&[], "b"));

@@ -41,6 +41,12 @@ pub fn run(home: &Home, names: &[String], json: bool) -> Result {
                 one.habits = Some(habits);
                 one.ignored =
                     found(&workspace, &IGNORED_IN_WORKSPACE).chain(found(&home.user, &IGNORED_IN_HOME)).collect();
+                if fs::symlink_metadata(workspace.join(".git")).is_ok_and(|git| git.is_file()) {
+                    let path = workspace.display();
+                    notes.push(format!(
+                        "{path} is a worktree or a submodule, whose repository no agent can see; share a clone"
+                    ));
+                }
                 notes.extend(ApiKey::read(&config.api.key_file).err().map(|error| error.to_string()));
                 notes.extend(
                     one.ignored

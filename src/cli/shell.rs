@@ -33,7 +33,7 @@ pub fn run(home: &Home, agent: &Name, command: &[String]) -> Result {
 async fn enter(engine: &Engine, spec: &Spec, config: &AgentConfig, command: &[String]) -> Result {
     let failed = || CliError::io("open the shell");
     engine.connect().await?;
-    let Running { mut stdin, mut stdout, pid, listeners: [proxy] } =
+    let Running { mut stdin, mut stdout, pid, listeners: [proxy], .. } =
         engine.start(spec, &engine.host().await?, [PROXY_PORT]).await?;
     let rules = watch::Sender::new(config.policy.network.clone());
     let report = |host: RefusedHost| remark(format!("verger: {}", notices::why_refused(&host)));

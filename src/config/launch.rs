@@ -15,18 +15,19 @@ use super::shares::{BadShare, Guarded};
 use super::source::{Source, read_text};
 use super::values::Variable;
 use super::{
-    ConfigError, DEFAULT_IMAGE, Endpoint, HOME, KIT, Launch, Limits, McpServer, Mount, Network, Secrets, WORKSPACE,
+    ConfigError, DEFAULT_IMAGE, Endpoint, HOME, KIT, LOCAL_HOSTS, Launch, Limits, McpServer, Mount, Network, Secrets,
+    WORKSPACE,
 };
 
 const DEFAULT_TOOLS: [&str; 9] = ["Bash", "Read", "Edit", "Write", "Glob", "Grep", "Agent", "Skill", "TaskStop"];
 const MAX_FORWARDS: usize = 64;
 
 impl File {
-    pub fn writable_shares(&self, user_home: &Path) -> Vec<PathBuf> {
+    /// Each with whether it is writable.
+    pub fn shares(&self, user_home: &Path) -> Vec<(PathBuf, bool)> {
         let mounts = self.keys.sandbox.mounts.iter().flatten().filter_map(|mount| split_mount(mount.get_ref()));
-        let mounts = mounts.filter_map(|(outside, _, writable)| writable.then_some(outside));
-        let workspace = self.keys.sandbox.workspace.iter().map(|path| path.get_ref().as_str());
-        workspace.chain(mounts).map(|path| self.source.resolve(path, user_home)).collect()
+        let workspace = self.keys.sandbox.workspace.iter().map(|path| (path.get_ref().as_str(), WORKSPACE, true));
+        workspace.chain(mounts).map(|(path, _, writable)| (self.source.resolve(path, user_home), writable)).collect()
     }
 
     pub fn secret_files(&self, user_home: &Path) -> impl Iterator<Item = (&Variable, PathBuf)> {
@@ -69,13 +70,15 @@ impl Files<'_> {
 
     pub fn network(&self) -> Result<Network, ConfigError> {
         let mut rules = self.get(|keys| &keys.network.allow).cloned().unwrap_or_default();
-        // Naming a server is leave to reach it.
+        let forward = self.both().flat_map(|file| &file.keys.network.forward).map(|(port, to)| (port.0, to.clone()));
+        let forward: BTreeMap<_, _> = forward.collect();
+        // Naming a server is leave to reach it, unless its address is a port that is forwarded already.
+        let is_forwarded = |to: &Endpoint| LOCAL_HOSTS.contains(&to.host()) && forward.contains_key(&to.port);
         rules.extend(self.servers()?.values().filter_map(|server| match server {
-            McpServer::Url { url, .. } => Some(web_endpoint(url)?.exact_rule()),
+            McpServer::Url { url, .. } => Some(web_endpoint(url).filter(|to| !is_forwarded(to))?.exact_rule()),
             McpServer::Command { .. } => None,
         }));
-        let forward = self.both().flat_map(|file| &file.keys.network.forward).map(|(port, to)| (port.0, to.clone()));
-        let network = Network::new(rules, forward.collect())
+        let network = Network::new(rules, forward)
             .map_err(|error| ConfigError::plain(format!("network.allow: {error}"), "use fewer wildcards"))?;
         if network.forward.len() > MAX_FORWARDS {
             return Err(ConfigError::plain(format!("at most {MAX_FORWARDS} ports can be forwarded"), "remove some"));
@@ -85,7 +88,8 @@ impl Files<'_> {
 
     pub fn servers(&self) -> Result<BTreeMap<String, McpServer>, ConfigError> {
         let written = self.both().flat_map(|file| file.keys.mcp.iter().map(|(name, mcp)| (name, mcp, &file.source)));
-        written.map(|(name, mcp, source)| Ok((name.0.clone(), server(mcp, source)?))).collect()
+        let secrets: Vec<_> = self.both().flat_map(|file| file.keys.sandbox.secrets.keys()).collect();
+        written.map(|(name, mcp, source)| Ok((name.0.clone(), server(mcp, source, &secrets)?))).collect()
     }
 
     /// In the order in which tables are merged.
@@ -134,7 +138,7 @@ impl Files<'_> {
         Ok(skills)
     }
 
-    fn claude_settings(&self, folders: &[PathBuf]) -> Result<Option<PathBuf>, ConfigError> {
+    fn claude_settings(&self, folders: &[PathBuf]) -> Result<Option<String>, ConfigError> {
         let Some(path) = folders.iter().rev().map(|folder| folder.join(CLAUDE_SETTINGS)).find(|path| path.exists())
         else {
             return Ok(None);
@@ -144,7 +148,7 @@ impl Files<'_> {
         serde_json::from_str::<Map<String, Value>>(&text).map_err(|error| {
             ConfigError::plain(format!("{}: {error}", path.display()), "it must be one JSON object")
         })?;
-        path.canonicalize().map(Some).map_err(|error| ConfigError::unreadable(&path, &error))
+        Ok(Some(text))
     }
 
     fn mount(&self, written: &Spanned<String>, source: &Source) -> Result<Mount, ConfigError> {
@@ -162,13 +166,31 @@ impl Files<'_> {
         checked.map_err(|error| source.error(at.span(), error.to_string(), error.help()))
     }
 
+    pub fn refuse_shared_key(&self, key_file: &Path) -> Result<(), ConfigError> {
+        // The default one is in the configuration folder, which no agent could ever be given.
+        if self.get(|keys| &keys.api.key_file).is_none() {
+            return Ok(());
+        }
+        self.guarded().require_unshared(key_file).map_err(|error| refused_extra(key_file, &error))
+    }
+
     fn guarded(&self) -> &Guarded {
         self.guarded.get_or_init(|| Guarded::of_team(self.home, &self.team))
     }
 }
 
-fn server(written: &Spanned<Mcp>, source: &Source) -> Result<McpServer, ConfigError> {
+fn server(written: &Spanned<Mcp>, source: &Source, secrets: &[&Variable]) -> Result<McpServer, ConfigError> {
     let Mcp { command, env, url, headers } = written.get_ref();
+    let is_argument =
+        |name: &&&Variable| ['}', ':'].iter().any(|end| command.concat().contains(&format!("${{{}{end}", name.0)));
+    if let Some(Variable(secret)) = secrets.iter().find(is_argument) {
+        let message = format!("every user of this machine could read the secret {secret} in the server's arguments");
+        return Err(source.error(
+            written.span(),
+            message,
+            "the server inherits it as a variable; `env` can give it another name",
+        ));
+    }
     match url {
         None if !command.is_empty() && headers.is_empty() => {
             Ok(McpServer::Command { command: command.clone(), env: variables(env).collect() })

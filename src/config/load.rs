@@ -68,6 +68,7 @@ impl Home {
         let files = Files { agent: File::read(path)?, ..Files::of_team(self)? };
         files.refuse_team_keys()?;
         let api = files.api();
+        files.refuse_shared_key(&api.key_file)?;
         let own_prices = files.team.keys.prices.iter().map(|(model, price)| (model.get_ref().clone(), *price));
         Ok(AgentConfig {
             launch: files.launch(Source::read(self.role_file(name))?.text, &self.folders_of(name))?,

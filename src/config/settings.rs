@@ -49,8 +49,8 @@ pub struct Launch {
     pub servers: BTreeMap<String, McpServer>,
     /// The folders of the team's skills and the agent's, by name.
     pub skills: BTreeMap<String, PathBuf>,
-    /// A settings file for Claude Code, of the operator's.
-    pub claude_settings: Option<PathBuf>,
+    /// The text of the operator's settings file for Claude Code.
+    pub claude_settings: Option<String>,
     /// Each extends the image before it: the team's, then the agent's.
     pub recipes: Vec<Recipe>,
 }

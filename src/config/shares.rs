@@ -2,10 +2,13 @@
 
 use std::env;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::Home;
 use super::load::File;
+
+/// The kernel follows no more.
+const MAX_LINKS: usize = 40;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadShare {
@@ -15,6 +18,8 @@ pub enum BadShare {
     Exposes(&'static str),
     #[error("this lies inside {0}, where an agent could replace it with a link to any file of yours")]
     Replaceable(PathBuf),
+    #[error("the file of a secret or a key cannot lie in {0}, which is shared with an agent")]
+    Shared(PathBuf),
 }
 
 impl BadShare {
@@ -22,18 +27,21 @@ impl BadShare {
         match self {
             Self::Unusable(..) => "create it, or correct the path",
             Self::Exposes(_) => "share a narrower folder",
+            Self::Shared(_) => "move it out of that folder",
             Self::Replaceable(_) => "share that whole folder, or one outside it",
         }
     }
 }
 
-/// What no container may be shown, for the whole team. Every path is a real one.
+/// What no container may be shown, for the whole team. Every path is a real one, and a file that
+/// is reached through links is listed with each of them.
 pub struct Guarded {
     state: PathBuf,
     keys: Vec<PathBuf>,
     secrets: Vec<PathBuf>,
     settings: Vec<PathBuf>,
-    /// The folders that some agent can write.
+    /// What some agent can read, and the part of it that some agent can write.
+    shared: Vec<PathBuf>,
     writable: Vec<PathBuf>,
 }
 
@@ -45,12 +53,19 @@ impl Guarded {
         let files = || own_files.iter().chain([team]);
         let keys = files().filter_map(|file| Some(file.source.resolve(file.keys.api.key_file.as_ref()?, &home.user)));
         let settings = agents.iter().map(|name| home.settings_of(name)).flat_map(|found| [found.files, found.folders]);
+        let shares: Vec<_> = files().flat_map(|file| file.shares(&home.user)).collect();
         Self {
             state: real(&home.state),
-            keys: all_real(keys.chain([home.config.join("api-key")])),
-            secrets: all_real(files().flat_map(|file| file.secret_files(&home.user)).map(|(_, path)| path)),
-            settings: all_real(settings.flatten().chain([home.config.clone()])),
-            writable: all_real(files().flat_map(|file| file.writable_shares(&home.user)).chain([home.state.clone()])),
+            keys: trails(keys.chain([home.config.join("api-key")])),
+            secrets: trails(files().flat_map(|file| file.secret_files(&home.user)).map(|(_, path)| path)),
+            settings: trails(settings.flatten().chain([home.config.clone()])),
+            writable: shares
+                .iter()
+                .filter(|(_, writable)| *writable)
+                .map(|(path, _)| real(path))
+                .chain([real(&home.state)])
+                .collect(),
+            shared: shares.iter().map(|(path, _)| real(path)).collect(),
         }
     }
 
@@ -59,7 +74,8 @@ impl Guarded {
         let shared = fs::canonicalize(path).map_err(|error| BadShare::Unusable(path.to_owned(), error))?;
         let holds = |guarded: &PathBuf| guarded.starts_with(&shared);
         let overlaps = |guarded: &PathBuf| holds(guarded) || shared.starts_with(guarded);
-        let runtime = real(&env::var_os("XDG_RUNTIME_DIR").map_or_else(|| "/run/user".into(), PathBuf::from));
+        let usual = || format!("/run/user/{}", rustix::process::getuid().as_raw()).into();
+        let runtime = real(&env::var_os("XDG_RUNTIME_DIR").map_or_else(usual, PathBuf::from));
         // systemd's sockets and the session bus start programs too.
         let mut engines = ["podman", "systemd", "bus", "containers", "libpod"]
             .map(|name| runtime.join(name))
@@ -84,24 +100,54 @@ impl Guarded {
     }
 
     pub fn check_secret(&self, file: &Path) -> Result<(), BadShare> {
-        if self.keys.contains(&real(file)) { Err(BadShare::Exposes("the model key")) } else { self.require_fixed(file) }
+        if self.keys.contains(&real(file)) {
+            Err(BadShare::Exposes("the model key"))
+        } else {
+            self.require_unshared(file)
+        }
     }
 
-    /// Looks at both the way to it as written, and where that leads.
+    /// The agent that shares the folder may be running, and would keep its last good settings.
+    pub fn require_unshared(&self, file: &Path) -> Result<(), BadShare> {
+        let file_itself = real(file);
+        match self.shared.iter().find(|folder| file_itself.starts_with(folder)) {
+            Some(folder) => Err(BadShare::Shared(folder.clone())),
+            None => self.require_fixed(file),
+        }
+    }
+
     fn require_fixed(&self, path: &Path) -> Result<(), BadShare> {
-        let target = real(path);
-        let above: Vec<_> = path.ancestors().skip(1).chain(target.parent()).map(real).collect();
-        let exposed = self.writable.iter().find(|folder| above.iter().any(|step| step.starts_with(folder)));
-        exposed.map_or(Ok(()), |folder| Err(BadShare::Replaceable(folder.clone())))
+        let trail = trail(path);
+        let holds_a_step = |folder: &&PathBuf| trail.iter().any(|step| step != *folder && step.starts_with(folder));
+        self.writable.iter().find(holds_a_step).map_or(Ok(()), |folder| Err(BadShare::Replaceable(folder.clone())))
     }
 }
 
-fn all_real(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
-    paths.map(|path| real(&path)).collect()
+fn trails(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths.flat_map(|path| trail(&path)).collect()
 }
 
-/// As far as the path exists.
 fn real(path: &Path) -> PathBuf {
-    let resolve = |known: &Path| Some(fs::canonicalize(known).ok()?.join(path.strip_prefix(known).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+    trail(path).pop().unwrap_or_default()
+}
+
+/// Where each link on the way is, and last where the path leads, whether or not anything is there.
+fn trail(path: &Path) -> Vec<PathBuf> {
+    let (mut trail, mut here, mut rest) = (Vec::new(), PathBuf::new(), path.to_owned());
+    while let Some(part) = rest.components().next() {
+        let mut after: PathBuf = rest.components().skip(1).collect();
+        if part == Component::ParentDir {
+            here.pop();
+        } else {
+            here.push(part);
+        }
+        if let Some(target) = fs::read_link(&here).ok().filter(|_| trail.len() < MAX_LINKS) {
+            trail.push(here.clone());
+            here.pop();
+            after = target.join(after);
+        }
+        rest = after;
+    }
+    trail.push(here);
+    trail
 }

@@ -118,14 +118,50 @@ fn a_share_that_another_agent_could_replace_with_a_link_is_refused() {
 #[test]
 fn no_agent_is_shown_another_agents_key_or_secret_or_what_its_image_is_built_from() {
     let qa = "api.key_file = \"~/keys/qa\"\nsandbox.secrets.T = \"~/secrets/t\"";
-    for (shared, exposed) in [("~/keys", "the model key"), ("~/secrets", "the file of a secret"), ("../qa/build", "configuration")] {
+    for (shared, exposed) in
+        [("~/keys", "the model key"), ("~/secrets", "the file of a secret"), ("../qa/build", "configuration")]
+    {
         let own = format!("sandbox.mounts = [\"{shared}:/x\"]");
-        let files = [("agents/qa/agent.toml", qa), ("../keys/qa", "k"), ("../secrets/t", "t"), ("agents/qa/build/x", ""), (AGENT, &own)];
+        let files = [
+            ("agents/qa/agent.toml", qa),
+            ("../keys/qa", "k"),
+            ("../secrets/t", "t"),
+            ("agents/qa/build/x", ""),
+            (AGENT, &own),
+        ];
         assert!(error(&files).contains(exposed), "{shared}");
     }
     assert!(error(&[("api-key", "k"), (AGENT, "sandbox.secrets.K = \"../../api-key\"")]).contains("the model key"));
     let in_workspace = "[sandbox]\nworkspace = \"~/app\"\nsecrets.T = \"~/app/t\"";
     assert!(error(&[("../app/t", "t"), (AGENT, in_workspace)]).contains("the file of a secret"));
+}
+
+#[test]
+fn a_link_that_passes_through_what_an_agent_can_write_is_refused_even_if_it_dangles() {
+    for (link, via) in [("agents/dev/role.md", "app/ROLE.md"), ("agents/dev/skills", "app/skills")] {
+        let (root, _) = load(&[("../app/x", ""), ("../private/one/x", ""), (AGENT, "sandbox.workspace = \"~/app\"")]);
+        let home = Home::at(&root.path().join("my équipe"), root.path().to_owned());
+        std::os::unix::fs::symlink(root.path().join(via), home.config.join(link)).unwrap();
+        std::os::unix::fs::symlink(root.path().join("private"), root.path().join("app/skills")).unwrap();
+        let refusal = home.load_agent(&Name::agent("dev").unwrap()).unwrap_err().summary;
+        assert!(refusal.contains("verger's configuration") || refusal.contains("could replace it"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_key_or_secret_in_another_agents_share_or_in_a_servers_arguments_is_refused() {
+    let qa = ("agents/qa/agent.toml", "sandbox.mounts = [\"~/docs:/docs\"]");
+    for own in ["api.key_file = \"~/docs/k\"", "sandbox.secrets.K = \"~/docs/k\""] {
+        assert!(error(&[qa, ("../docs/k", "k"), (AGENT, own)]).contains("which is shared with an agent"));
+    }
+    let own = "sandbox.secrets.T = \"t\"\nmcp.a.command = [\"a\", \"--token=${T}\"]";
+    assert!(error(&[("agents/dev/t", "t"), (AGENT, own)]).contains("in the server's arguments"));
+}
+
+#[test]
+fn a_server_on_a_forwarded_port_does_not_open_the_hosts_own() {
+    let own = "network.forward.3000 = \"mcp.lan:80\"\nmcp.a.url = \"http://127.0.0.1:3000/mcp\"";
+    assert_eq!(config(&[(AGENT, own)]).policy.network.grant(&"127.0.0.1:3000".to_owned().try_into().unwrap()), None);
 }
 
 #[test]

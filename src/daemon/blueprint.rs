@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io;
-use std::path::{Path, PathBuf};
+
+use std::path::PathBuf;
 
 use crate::claude;
 use crate::config::{HOME, Home, KIT, LOCAL_HOSTS, Launch, Mount, PROXY_PORT, WORKSPACE};
@@ -46,11 +46,18 @@ pub fn blueprint(home: &Home, agent: &Name, launch: &Launch, command: Vec<String
     volumes.extend(
         launch.skills.iter().map(|(name, skill)| read_only(skill, format!("{}/{name}", claude::SKILLS_FOLDER))),
     );
-    volumes.extend(launch.claude_settings.iter().map(|file| read_only(file, claude::SETTINGS_FILE.to_owned())));
-    let copy = home.agent_state(agent).join("ca-certificates.crt");
-    let has_trust_store = copy_trust_store(&copy).map_err(|error| SandboxError::Folder(copy.clone(), error))?;
-    if has_trust_store {
-        volumes.push(Volume::Private { source: copy, target: TRUST_STORE.to_owned(), writable: false });
+    // These are copies, so that the settings are the ones that were checked, and SELinux relabels no file of the host's.
+    let settings = launch.claude_settings.clone().map(String::into_bytes);
+    let certificates = openssl_probe::probe().cert_file.and_then(|file| fs::read(file).ok());
+    let has_trust_store = certificates.is_some();
+    for (target, name, content) in
+        [(claude::SETTINGS_FILE, "settings.json", settings), (TRUST_STORE, "ca-certificates.crt", certificates)]
+    {
+        let (source, Some(content)) = (home.agent_state(agent).join(name), content) else { continue };
+        if fs::read(&source).ok().as_ref() != Some(&content) {
+            fs::write(&source, content).map_err(|error| SandboxError::Folder(source.clone(), error))?;
+        }
+        volumes.push(Volume::Private { source, target: target.to_owned(), writable: false });
     }
     Ok(Spec {
         name: home.container_name(agent),
@@ -84,14 +91,4 @@ fn environment(agent: &Name, launch: &Launch, has_trust_store: bool) -> BTreeMap
     set(&["NODE_USE_ENV_PROXY"], "1");
     claude::environment().iter().for_each(|(name, value)| set(&[name], value));
     env
-}
-
-/// It is copied because SELinux would have the host's own file relabelled. Says whether the host has one.
-fn copy_trust_store(copy: &Path) -> io::Result<bool> {
-    let Some(original) = openssl_probe::probe().cert_file else { return Ok(false) };
-    let certificates = fs::read(original)?;
-    if fs::read(copy).ok().as_ref() != Some(&certificates) {
-        fs::write(copy, certificates)?;
-    }
-    Ok(true)
 }

@@ -3,6 +3,8 @@
 use std::mem::take;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use tokio::task::AbortHandle;
+
 use super::{Input, Inputs};
 use crate::config::{Home, Launch, Recipe};
 use crate::event::{Wait, WaitReason};
@@ -22,7 +24,10 @@ pub struct Builder {
 enum Build {
     #[default]
     None,
-    Running,
+    Running {
+        recipes: Vec<Recipe>,
+        task: AbortHandle,
+    },
     Failed {
         recipes: Vec<Recipe>,
         error: String,
@@ -41,18 +46,23 @@ impl Builder {
             return Ok(());
         }
         let mut build = self.build.lock().unwrap_or_else(PoisonError::into_inner);
-        match take(&mut *build) {
+        let task = match take(&mut *build) {
             Build::Failed { recipes, error } if recipes == launch.recipes => {
                 return Err(Wait::new(WaitReason::Image, error));
             }
-            Build::Failed { .. } | Build::None => self.start(launch.image.clone(), launch.recipes.clone()),
-            Build::Running => {}
-        }
-        *build = Build::Running;
+            Build::Running { recipes, task } if recipes == launch.recipes => task,
+            outdated => {
+                if let Build::Running { task, .. } = outdated {
+                    task.abort();
+                }
+                self.start(launch.image.clone(), launch.recipes.clone())
+            }
+        };
+        *build = Build::Running { recipes: launch.recipes.clone(), task };
         Err(Wait::new(WaitReason::Image, "building it from the Containerfile"))
     }
 
-    fn start(&self, base: String, recipes: Vec<Recipe>) {
+    fn start(&self, base: String, recipes: Vec<Recipe>) -> AbortHandle {
         let (engine, image, turn) = (self.engine.clone(), self.image.clone(), self.home.build_lock());
         let (build, inputs) = (self.build.clone(), self.inputs.clone());
         tokio::spawn(async move {
@@ -60,6 +70,7 @@ impl Builder {
             *build.lock().unwrap_or_else(PoisonError::into_inner) =
                 outcome.map_or_else(|error| Build::Failed { recipes, error: error.to_string() }, |()| Build::None);
             let _ = inputs.send(Input::Event(Event::BuildEnded));
-        });
+        })
+        .abort_handle()
     }
 }

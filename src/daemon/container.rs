@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::sync::{OnceCell, mpsc, watch};
@@ -14,7 +15,7 @@ use super::{Input, Inputs, Outlets, blueprint};
 use crate::briefing;
 use crate::claude::{self, Line, Lines, Wire, transcript};
 use crate::config::{AgentConfig, ApiKey, Budget, Home, Launch, MODEL_PORT, Mask, Network, PROXY_PORT};
-use crate::event::{Clearing, Recovered, RefusedHost, Transcript, Wait, WaitReason};
+use crate::event::{Blame, Clearing, Recovered, RefusedHost, Transcript, Wait, WaitReason};
 use crate::gateway::Gateway;
 use crate::message::{Name, clip};
 use crate::sandbox::{self, Chunk, Engine, Host, Running, SandboxError, Stdout, gate};
@@ -120,7 +121,7 @@ impl Keeper {
         self.set_network(&config.policy.network);
         let (launch, api, prices) = (config.launch.clone(), config.api.clone(), config.prices.clone());
         self.then(async move {
-            let Started { stdin, stdout, model, outlets } = match place.start(&launch, to).await {
+            let Started { stdin, stdout, model, outlets, lost_guard } = match place.start(&launch, to).await {
                 Ok(started) => started,
                 Err(wait) => return drop(tell.send(Heard::Ended(Event::LaunchBlocked(wait))).await),
             };
@@ -132,6 +133,10 @@ impl Keeper {
                 biased;
                 () = tell.closed() => return,
                 () = feed(stdin, lines) => return,
+                () = lost_guard => {
+                    let cause = "a read-only file of its checkout was replaced on the host".to_owned();
+                    return drop(tell.send(Heard::Ended(Event::Died { cause, blame: Blame::Nobody })).await);
+                }
                 stderr = drain(stdout, &tell) => stderr,
                 never = gateway => match never {},
                 never = outlets.follow_rules() => match never {},
@@ -162,6 +167,7 @@ struct Started {
     stdout: Stdout,
     model: TcpListener,
     outlets: Outlets,
+    lost_guard: BoxFuture<'static, ()>,
 }
 
 impl Place {
@@ -184,7 +190,8 @@ impl Place {
             let spec = blueprint(&self.home, &self.agent, launch, command)?;
             self.engine.start(&spec, self.host().await?, [MODEL_PORT, PROXY_PORT]).await
         };
-        let Running { stdin, stdout, pid, listeners: [model, proxy] } = running.await.map_err(podman_wait)?;
+        let Running { stdin, stdout, pid, listeners: [model, proxy], lost_guard } =
+            running.await.map_err(podman_wait)?;
         let (inputs, mask) = (self.inputs.clone(), launch.secrets.mask());
         let report = move |host: RefusedHost| {
             if mask.applied(host.to.to_string()) == host.to.to_string() {
@@ -195,7 +202,7 @@ impl Place {
             Ok((TcpListener::from_std(model)?, Outlets::open(pid, proxy, self.network.subscribe(), report).await?))
         };
         let (model, outlets) = served.await.map_err(|error: std::io::Error| Wait::new(WaitReason::Podman, error))?;
-        Ok(Started { stdin, stdout, model, outlets })
+        Ok(Started { stdin, stdout, model, outlets, lost_guard })
     }
 
     async fn host(&self) -> Result<&Host, SandboxError> {

@@ -113,7 +113,9 @@ impl Egress {
     }
 
     async fn answer(&self, request: Request<Incoming>, errands: &Errands) -> Answer {
-        let is_proxied = request.method() == Method::CONNECT || request.uri().scheme_str() == Some("http");
+        // TRACE would have the host's proxy repeat its login to the agent.
+        let is_plain = request.uri().scheme_str() == Some("http") && request.method() != Method::TRACE;
+        let is_proxied = request.method() == Method::CONNECT || is_plain;
         let Some(to) = Endpoint::of(request.uri()).filter(|_| is_proxied) else {
             return explain(StatusCode::BAD_REQUEST, "this proxy takes CONNECT HOST:PORT, or a whole http:// URL");
         };
@@ -163,11 +165,19 @@ impl Egress {
             parent => (self.connect(to, grant, parent).await?, path),
         };
         *request.uri_mut() = target.parse::<Uri>().map_err(io::Error::other)?;
+        let has_login = request.headers().contains_key(PROXY_AUTHORIZATION);
         let mut http = hyper::client::conn::http1::Builder::new();
         let (mut sender, connection) =
             http.max_buf_size(2 * BUFFER).handshake(TokioIo::new(server)).await.map_err(dial::root_cause)?;
         run_while_granted(Box::pin(async move { drop(connection.await) }));
         let mut response = sender.send_request(request).await.map_err(dial::root_cause)?;
+        // Some proxies quote the request in their error pages.
+        if has_login && response.status().as_u16() >= 400 {
+            return Ok(explain(
+                response.status(),
+                "the text of an error is withheld, since the host's proxy has a login",
+            ));
+        }
         strip_hop_by_hop(response.headers_mut());
         Ok(response.map(Either::Right))
     }

@@ -57,11 +57,15 @@ impl Engine {
         mut show: impl FnMut(&str),
     ) -> Result<()> {
         let lock = File::create(turn).map_err(|error| SandboxError::Folder(turn.to_owned(), error))?;
-        while lock.try_lock().is_err() {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-        }
-        if self.is_extended(base, recipes, name).await? {
-            return Ok(());
+        for attempt in 0.. {
+            if self.is_extended(base, recipes, name).await? {
+                return Ok(());
+            } else if lock.try_lock().is_ok() {
+                break;
+            } else if attempt == 0 {
+                show("Waiting for another build of this team's to end");
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
         }
         let (fingerprint, replaced) = (self.fingerprint(base, recipes).await?, self.image(name).await.ok());
         let mut below = base.to_owned();

@@ -58,8 +58,13 @@ pub fn bind_and_pass(container_pid: u32, ports: &[u16]) -> io::Result<()> {
     // systemd's RestrictNamespaces lets these through only if their types are named.
     move_into_link_name_space(user.as_fd(), Some(LinkNameSpaceType::User))?;
     move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network))?;
+    // In a user namespace of its own an agent could undo mounts, and reach much more of the kernel.
+    // This limit is the container's alone. It cannot be set where /proc/sys is read-only.
+    let _ = std::fs::write("/proc/sys/user/max_user_namespaces", "0");
     let bind = |&port: &u16| {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        // Nothing is congested on a loopback, and BBR's pacing would cost more than all the rest of a download.
+        rustix::net::sockopt::set_tcp_congestion(&listener, "reno")?;
         // A package manager opens connections by the hundred.
         rustix::net::listen(&listener, 1_024)?;
         listener.set_nonblocking(true).map(|()| listener)

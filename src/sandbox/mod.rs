@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use attach::{Chunk, Stdin, Stdout};
+use futures_util::future::BoxFuture;
 pub use host::Host;
 use podman_api::Podman;
 use podman_api::opts::{ContainerDeleteOpts, ContainerWaitOpts};
@@ -62,6 +63,8 @@ pub struct Running<const PORTS: usize> {
     pub pid: u32,
     /// Bound on the container's own loopback, one for each port that was asked for.
     pub listeners: [TcpListener; PORTS],
+    /// Ends if the agent can come to write what was mounted read-only.
+    pub lost_guard: BoxFuture<'static, ()>,
 }
 
 /// How a container ended.
@@ -124,7 +127,7 @@ impl Engine {
             bound => bound?,
         };
         shares::verify(&shares, pid)?;
-        Ok(Running { stdin, stdout, pid, listeners })
+        Ok(Running { stdin, stdout, pid, listeners, lost_guard: Box::pin(shares::await_lost_guard(shares, pid)) })
     }
 
     /// To be asked once the container's output has ended.

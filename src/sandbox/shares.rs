@@ -1,11 +1,14 @@
 //! Paths of the user's in a container. An agent may have written there, so no link in them is followed.
 
 use std::fs::File;
+use std::future::pending;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Component, Path};
 
 use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, Stat};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 
 use super::{Result, SandboxError};
 use crate::config::Mount;
@@ -18,6 +21,8 @@ pub struct Share {
     pub mount: Mount,
     /// The file that was at the source when it was checked.
     checked: Stat,
+    /// The writable volume that the target lies in, where the agent could put a link on the way to it.
+    pub within: Option<String>,
 }
 
 /// The mount and, if it is a writable checkout, those that keep git's hooks and config read-only.
@@ -33,18 +38,42 @@ pub fn with_guards(mount: &Mount) -> Result<Vec<Share>> {
 /// Podman takes a path and follows its links, and an agent that runs can swap one in at any moment. So
 /// what was mounted is compared with what was checked, before anything runs in the container.
 pub fn verify(shares: &[Share], container_pid: u32) -> Result<()> {
-    shares.iter().try_for_each(|Share { mount, checked }| {
+    shares.iter().try_for_each(|Share { mount, checked, within }| {
         let root = File::open(format!("/proc/{container_pid}/root"));
-        let mounted = root.and_then(|root| stat(root, Path::new(&mount.target), ResolveFlags::IN_ROOT));
+        let fixed = within.as_ref().unwrap_or(&mount.target);
+        let top = root.and_then(|root| open(root, Path::new(fixed), OFlags::PATH, ResolveFlags::IN_ROOT));
+        let mounted = top.and_then(|top| match Path::new(&mount.target).strip_prefix(fixed) {
+            Ok(rest) if within.is_some() => stat(top, rest, ResolveFlags::NO_SYMLINKS),
+            Ok(_) | Err(_) => Ok(rustix::fs::fstat(top)?),
+        });
         match mounted {
             Ok(mounted) if (mounted.st_dev, mounted.st_ino) == (checked.st_dev, checked.st_ino) => Ok(()),
             Ok(_) => Err(io::Error::other(
                 "it was replaced while the container started, or is a mount that Podman cannot see",
             )),
-            Err(error) => Err(error),
+            Err(error) => Err(io::Error::other(format!("its place in the container, {}: {error}", mount.target))),
         }
         .map_err(|error| SandboxError::Folder(mount.source.clone(), error))
     })
+}
+
+/// Returns once a read-only mount inside a writable one is gone. The kernel drops a mount whose file is
+/// replaced, and git on the host replaces its config whenever it saves it.
+#[expect(deprecated, reason = "it is unsound only for a type that can swap its descriptor, and a `File` cannot")]
+pub async fn await_lost_guard(shares: Vec<Share>, container_pid: u32) {
+    let guards: Vec<_> = shares.into_iter().filter(|share| share.within.is_some() && !share.mount.writable).collect();
+    let mounts = File::open(format!("/proc/{container_pid}/mountinfo")).ok().filter(|_| !guards.is_empty());
+    if let Some(mounts) = mounts.and_then(|mounts| AsyncFd::with_interest(mounts, Interest::PRIORITY).ok()) {
+        loop {
+            // A container that has ended has no root, and that is for its output to tell.
+            if verify(&guards, container_pid).is_err() && File::open(format!("/proc/{container_pid}/root")).is_ok() {
+                return;
+            }
+            let Ok(mut changed) = mounts.ready(Interest::PRIORITY).await else { break };
+            changed.clear_ready();
+        }
+    }
+    pending().await
 }
 
 impl Share {
@@ -53,7 +82,7 @@ impl Share {
             Err(error) if error.raw_os_error() == Some(libc::ELOOP) => {
                 Err(io::Error::other(format!("{} is a link, or lies behind one", mount.source.display())))
             }
-            checked => Ok(Self { checked: checked?, mount }),
+            checked => Ok(Self { checked: checked?, mount, within: None }),
         }
     }
 
@@ -80,7 +109,9 @@ fn git_guards(checkout: &Mount) -> io::Result<Vec<Share>> {
     // It exists already, most likely. If it cannot be made, the agent cannot make it either.
     let _ = rustix::fs::mkdirat(&folder, "hooks", Mode::from_raw_mode(0o755));
     let mut guarded: Vec<_> = GIT_GUARDED.iter().map(|name| format!(".git/{name}")).collect();
-    guarded.extend(read_config(&folder).as_deref().and_then(hooks_folder));
+    guarded.extend(named_by(&read_config(&folder).unwrap_or_default(), &checkout.source));
+    guarded.sort();
+    guarded.dedup();
     let guards = guarded.iter().filter_map(|path| part(path, false).transpose());
     [Ok(git)].into_iter().chain(guards).collect()
 }
@@ -90,14 +121,22 @@ fn read_config(git: &OwnedFd) -> Option<String> {
     io::read_to_string(File::from(file).take(MAX_GIT_CONFIG)).ok()
 }
 
-/// The folder of the checkout that holds `core.hooksPath`. Tools such as husky keep more hooks beside that path.
-fn hooks_folder(config: &str) -> Option<String> {
-    let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    let (_, path) = settings.rfind(|(key, _)| key.trim().eq_ignore_ascii_case("hooksPath"))?;
-    match Path::new(path.trim().trim_matches('"')).components().find(|part| *part != Component::CurDir)? {
-        Component::Normal(folder) if folder != ".git" => Some(folder.to_str()?.to_owned()),
-        _ => None,
-    }
+/// The entries of the checkout that hold `core.hooksPath` and included files. Tools such as husky keep
+/// more hooks beside that path, so the whole entry is guarded.
+fn named_by(config: &str, checkout: &Path) -> Vec<String> {
+    let entry = |(key, value): (&str, &str)| {
+        let path = Path::new(value.trim().trim_matches('"'));
+        let within = match key.trim().to_ascii_lowercase().as_str() {
+            "hookspath" => path.strip_prefix(checkout).unwrap_or(path),
+            "path" => path.strip_prefix(checkout).or(path.strip_prefix("..")).ok()?,
+            _ => return None,
+        };
+        match within.components().find(|part| *part != Component::CurDir)? {
+            Component::Normal(entry) if entry != ".git" => Some(entry.to_str()?.to_owned()),
+            _ => None,
+        }
+    };
+    config.lines().filter_map(|line| entry(line.split_once('=')?)).collect()
 }
 
 fn stat(from: impl AsFd, path: &Path, resolve: ResolveFlags) -> io::Result<Stat> {
@@ -133,9 +172,14 @@ mod tests {
     fn whatever_git_takes_programs_from_is_read_only() {
         let (_folder, shares) = checkout(|root| {
             [".git/modules", ".husky/_"].iter().for_each(|path| fs::create_dir_all(root.join(path)).unwrap());
-            fs::write(root.join(".git/config"), "[core]\n\thooksPath = ./.husky/_\n").unwrap();
+            fs::write(
+                root.join(".git/config"),
+                format!("[core]\n\thooksPath = {}/.husky/_\n[include]\npath = ../.gitconfig", root.display()),
+            )
+            .unwrap();
+            fs::write(root.join(".gitconfig"), "").unwrap();
         });
-        assert_eq!(read_only(shares), [".git/hooks", ".git/config", ".git/modules", ".husky"]);
+        assert_eq!(read_only(shares), [".git/config", ".git/hooks", ".git/modules", ".gitconfig", ".husky"]);
         assert_eq!(read_only(checkout(|root| fs::write(root.join(".git"), "gitdir: ../x").unwrap()).1), [".git"]);
     }
 

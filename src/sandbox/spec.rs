@@ -43,6 +43,18 @@ impl Spec {
                 found.extend(shares::with_guards(mount)?);
             }
         }
+        let writable = self.volumes.iter().filter_map(|volume| match volume {
+            Volume::Private { target, writable, .. } | Volume::Shared(Mount { target, writable, .. }) => {
+                writable.then_some(target)
+            }
+            Volume::Scratch { .. } => None,
+        });
+        for share in &mut found {
+            let target = Path::new(&share.mount.target);
+            let above =
+                writable.clone().filter(|volume| target.parent().is_some_and(|parent| parent.starts_with(volume)));
+            share.within = above.min_by_key(|volume| volume.len()).cloned();
+        }
         Ok(found)
     }
 

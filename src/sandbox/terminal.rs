@@ -9,7 +9,7 @@ use tokio::process::Command;
 const HOLD: &str = "export -p >/tmp/.environment && echo && exec cat >/dev/null";
 /// The agent can write the files that a shell reads as it starts, so none is read.
 const ENTER: &str = ". /tmp/.environment; [ $# = 0 ] || exec \"$@\"; \
-                     command -v bash >/dev/null && exec bash --noprofile --norc; exec sh";
+                     command -v bash >/dev/null && INPUTRC=/dev/null exec bash --noprofile --norc; exec sh";
 
 /// The container's own command. It prints a line when it can be entered, and ends with its input.
 pub fn holder() -> Vec<String> {

@@ -125,6 +125,21 @@ fn links_fifos_and_programs_in_its_folders_do_nothing_on_the_host() {
 
 #[test]
 #[ignore = "needs scripts/test"]
+fn it_cannot_move_a_mount_over_its_own_programs() {
+    let team = Team::new();
+    let cache = team.scratch.path().join("cache");
+    fs::create_dir(&cache).unwrap();
+    team.agent("dev", &format!("sandbox.mounts = [\"{}:/home/agent/.cache/pip:rw\"]", cache.display()));
+    team.write("state/agents/dev/home/.cache/made-by-the-agent", "");
+    team.ok(&["start", "dev"]);
+    team.inside("cd; mv .cache old && mkdir .cache && ln -s /usr/local/sbin .cache/pip");
+    team.ok(&["restart", "dev"]);
+    team.send("Again.");
+    assert_has(team.await_state("waiting")["detail"].to_string(), "its place in the container, /home/agent/.cache/pip");
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
 fn tool_results_that_come_without_hook_calls_end_the_session() {
     let team = Team::running("");
     let mut request = team.ask("Work.");

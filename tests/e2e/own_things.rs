@@ -179,6 +179,8 @@ fn containerfiles_extend_the_image_and_are_built_again_when_they_change() {
     team.edit("agents/dev/build/deep/note", "MARK-two\n");
     assert_has(team.inside("cat /own"), "MARK-two");
 
+    team.edit("agents/dev/Containerfile", "RUN sleep 70\n");
+    assert_has(team.await_state("waiting")["detail"].to_string(), "building");
     team.edit("agents/dev/Containerfile", "RUN echo MARK-broken; false\n");
     team.send("Kept.");
     let status = team.await_status(|status| status["detail"].to_string().contains("cannot build"));

@@ -13,12 +13,14 @@ fn every_protection_holds_inside_the_container() {
         "echo uid=$(id -u) init=$(cat /proc/1/comm) nets=$(ls /sys/class/net) $GREETING
          grep -E 'CapEff|CapBnd|NoNewPrivs' /proc/self/status
          touch /usr/x /etc/x 2>&1; touch /tmp/x ~/x made-inside && echo writable
+         unshare --user true 2>/dev/null && echo MARK-nested
          (sleep 0.01 &); sleep 0.2; echo zombies=$(ps -eo stat | grep -c Z)",
     );
     let uid = rustix::process::getuid().as_raw();
     assert_has(&seen, &format!("uid={uid} init=podman-init nets=lo hello"));
     assert_has(&seen, "CapEff:\t0000000000000000\nCapBnd:\t0000000000000000\nNoNewPrivs:\t1");
     assert_eq!(seen.matches("Read-only file system").count(), 2, "{seen}");
+    assert_lacks(&seen, "MARK-nested");
     assert_has(&seen, "writable\nzombies=0");
     assert_eq!(fs::metadata(team.workspace("dev").join("made-inside")).unwrap().uid(), uid);
     assert_eq!(fs::metadata(&team.home.state).unwrap().mode() & 0o777, 0o700);
@@ -43,10 +45,19 @@ fn a_users_checkout_is_shared_without_its_git_hooks_and_config() {
     assert_has(first.conversation(), "HOUSE-RULES");
     let attempts =
         "touch .git/hooks/post-commit /docs/x; echo x >>.git/config; mv .git old; git add . && git commit -m x";
-    let seen = team.step(&first, Reply::bash(attempts)).news();
+    let tried = team.step(&first, Reply::bash(attempts));
+    let seen = tried.news();
     assert_eq!(seen.matches("Read-only file system").count(), 3, "{seen}");
     assert_has(&seen, "Device or resource busy");
     assert_has(&seen, "1 file changed");
+
+    // Git saves its config by renaming, which takes the mount from under the container.
+    team.end_turn(&tried);
+    assert!(
+        team.program("git").arg("-C").arg(&checkout).args(["config", "user.name", "Ada"]).status().unwrap().success()
+    );
+    team.await_state("asleep");
+    assert_has(team.inside("git config user.name; echo x >>.git/config"), "Read-only file system");
 }
 
 #[test]

@@ -156,8 +156,12 @@ fn the_hosts_own_proxy_is_used_with_its_login() {
     parent.get_mut().write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
     assert!(head(&mut client).starts_with("HTTP/1.1 200"));
 
-    let _client = fixture.ask("GET http://far.invalid/x HTTP/1.1\r\n\r\n");
-    let asked = head(&mut fixture.accept());
+    let client = fixture.ask("GET http://far.invalid/x HTTP/1.1\r\nconnection: close\r\n\r\n");
+    let mut parent = fixture.accept();
+    let asked = head(&mut parent);
+    write!(parent.get_mut(), "HTTP/1.1 503 No\r\ncontent-length: {}\r\n\r\n{asked}", asked.len()).unwrap();
+    let answer = rest(client);
+    assert!(answer.starts_with("HTTP/1.1 503") && !answer.contains("Basic"), "{answer}");
     assert!(asked.starts_with("GET http://far.invalid:80/x ") && asked.contains("Basic bWU6cHc="), "{asked}");
     let exempt = "inside.invalid:443".to_owned().try_into().unwrap();
     assert!(Dialer::new(parents(1)).parent("https", &exempt).is_none());

@@ -168,7 +168,7 @@ impl Egress {
         let has_login = request.headers().contains_key(PROXY_AUTHORIZATION);
         let mut http = hyper::client::conn::http1::Builder::new();
         let (mut sender, connection) =
-            http.max_buf_size(2 * BUFFER).handshake(TokioIo::new(server)).await.map_err(dial::root_cause)?;
+            http.max_buf_size(4 * BUFFER).handshake(TokioIo::new(server)).await.map_err(dial::root_cause)?;
         run_while_granted(Box::pin(async move { drop(connection.await) }));
         let mut response = sender.send_request(request).await.map_err(dial::root_cause)?;
         // Some proxies quote the request in their error pages.

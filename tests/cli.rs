@@ -226,3 +226,32 @@ fn allow_never_takes_a_host_from_an_agent_and_all_reaches_every_one() {
     assert_has(bad.stderr, "`https://a.org`: expected a host");
     assert_has(team.run(&["allow", "--all", "--refused"]).stderr, "No host has been refused");
 }
+
+#[test]
+fn channels_are_declared_created_joined_left_read_and_closed() {
+    let team = Team::new();
+    team.configure("[channels]\nreview = { members = [\"q*\"], keep = 50 }");
+    ["dev", "qa"].iter().for_each(|name| team.agent(name, ""));
+    assert_eq!(team.ok(&["channel", "create", "pr/42", "dev"]), "#pr/42: ada, dev\n");
+    assert_eq!(team.ok(&["channel", "join", "#pr/42", "qa"]), "#pr/42: ada, dev, qa\n");
+    assert_eq!(team.ok(&["channel", "leave", "#pr/42", "dev"]), "#pr/42: ada, qa\n");
+    assert_eq!(team.json(&["send", "#pr/42", "One\u{1b}[2J", "--deadline", "2h"])["woken"], serde_json::json!(["qa"]));
+    team.ok(&["send", "#pr/42", "Two", "--re", "1"]);
+    assert_has(team.ok(&["owed", "qa"]), "1   qa   reply  ada");
+    assert_once_in_order(team.ok(&["trace", "1"]), &["ada to #pr/42", "qa\n", "still owed: reply"]);
+
+    let page = team.run(&["read", "#pr/42", "-n", "1"]);
+    assert!(page.stdout.contains("re #1\n    Two") && page.stderr.contains("--before 2"), "{page:?}");
+    assert_has(team.ok(&["read", "--search", "one"]), "One\\u001b[2J");
+    team.ok(&["channel", "close", "pr/42"]);
+    assert_has(team.run(&["send", "#pr/42", "Three"]).stderr, "#pr/42 is closed");
+    assert_once_in_order(
+        team.ok(&["channel", "list"]),
+        &["#pr/42 (closed)", "#review", "#team            0      ada, dev, qa"],
+    );
+    assert_eq!(team.json(&["channel", "list"])[1]["members"], serde_json::json!(["ada", "qa"]));
+    assert_eq!(team.run(&["send", "#reveiw", "x"]).code, 67);
+    for bad in [["--priority", "5"], ["--urgency", "soon"], ["--refs", "a b"], ["--deadline", "2020-01-01"]] {
+        assert_eq!(team.run(&[&["send", "dev", "x"][..], &bad].concat()).code, 64, "{bad:?}");
+    }
+}

@@ -12,15 +12,29 @@ use crate::report::{Report, Samples};
 use crate::support::Team;
 
 pub fn small_and_large(report: &mut Report) {
-    let teams = [(50, 20), (50_000, 10_000)].map(|(history, memories)| filled(history, memories));
-    println!("  small: 50 messages each way, 50 log entries, 20 memories; large: 50,000, 50,000 and 10,000");
-    let compare = |what: &str, action: &dyn Fn(usize)| {
+    let teams = [(1_000, 50, 20), (1_000_000, 50_000, 10_000)]
+        .map(|(messages, history, memories)| filled(messages, history, memories));
+    println!("  small: 1,000 messages, 50 log entries, 20 memories; large: 1,000,000, 50,000 and 10,000");
+    let mut compare = |what: &str, action: &dyn Fn(usize)| {
         let [small, large] = [0, 1].map(|team| time(|| action(team)).median());
-        report.figure(&format!("{what}: {small:.2} ms small, {large:.2} ms large"), large / small, "x");
+        let label = format!("{what}: {small:.2} ms small, {large:.2} ms large");
+        if ["send", "read", "status"].iter().any(|verb| what.trim_start_matches("tool ").starts_with(verb)) {
+            report.target(&label, large / small, "x", 2.0);
+        } else {
+            report.figure(&label, large / small, "x");
+        }
     };
-    let commands: [&[&str]; 8] = [
+    let commands: [&[&str]; 16] = [
         &["send", "dev", "Hello."],
+        &["send", "#team", "Hello."],
         &["status"],
+        &["read", "#team"],
+        &["read", "dev", "--before", "500"],
+        &["read", "--thread", "7"],
+        &["read", "--search", "words"],
+        &["read", "--search", "w7 words"],
+        &["owed"],
+        &["channel", "list"],
         &["inbox"],
         &["trace", "7"],
         &["logs", "dev", "-n", "50"],
@@ -31,11 +45,14 @@ pub fn small_and_large(report: &mut Report) {
     for command in commands {
         compare(&command.join(" "), &|team| drop(teams[team].ok(command)));
     }
-
     let lease = |team: &Team| Store::lease(&team.home.store_file(), Name::agent("dev").unwrap(), Box::new(|_| None));
     let stores = teams.each_ref().map(|team| lease(team).unwrap());
+    let budget = teams[0].home.load_agent(stores[0].me()).unwrap().budget;
     let calls = [
         ("send", json!({ "to": "ada", "text": "Hello." })),
+        ("read", json!({ "in": "#team" })),
+        ("read", json!({ "search": "w11" })),
+        ("read", json!({})),
         ("recall", json!({ "query": "What do I know of w3, w40 and w700?" })),
         ("remember", json!({ "text": "A fact about the build." })),
     ];
@@ -43,7 +60,7 @@ pub fn small_and_large(report: &mut Report) {
         let Ok(tools::Call::Store(call)) = tools::parse(tool, &arguments.to_string(), &Default::default()) else {
             panic!("{tool}")
         };
-        compare(&format!("tool {tool}"), &|team| drop(call.run(&stores[team]).unwrap().unwrap()));
+        compare(&format!("tool {tool}"), &|team| drop(call.run(&stores[team], budget).unwrap().unwrap()));
     }
 }
 
@@ -57,20 +74,24 @@ pub fn time(action: impl Fn()) -> Samples {
     samples
 }
 
-fn filled(history: i64, memories: usize) -> Team {
+fn filled(messages: i64, history: i64, memories: usize) -> Team {
     let team = Team::new();
     team.agent("dev", "");
     team.ok(&["status"]);
     let store = rusqlite::Connection::open(team.home.store_file()).unwrap();
-    let numbers = format!("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {history})");
+    let up_to = |count| format!("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})");
+    let (numbers, entries) = (up_to(messages), up_to(history));
     let said = json!({ "kind": "said", "text": "Some words. ".repeat(20), "subagent": false });
     let fill = format!(
         "BEGIN;
-         {numbers} INSERT INTO messages (sender, voice, sent_at, text)
-             SELECT name, iif(is_agent, 'agent', 'person'), i, printf('%.300c', 'x') FROM n, principals;
-         INSERT INTO deliveries (recipient, message, bytes, stage, delivered_at, seen_at, owed)
-             SELECT iif(sender = 'dev', 'ada', 'dev'), id, 300, 'kept', 1, 1, 0 FROM messages;
-         {numbers} INSERT INTO activity SELECT 'dev', i, 1, i, '{said}' FROM n;"
+         {numbers} INSERT INTO messages (sender, voice, address, place, post, thread, sent_at, text)
+         SELECT iif(i % 2, 'dev', 'ada'), iif(i % 2, 'agent', 'person'), iif(i % 3, iif(i % 2, 'ada', 'dev'), '#team'),
+                iif(i % 3, 'ada dev', '#team'), iif(i % 3, NULL, i / 3), nullif(i - i % 5, i), i,
+                'w' || (i % 50) || replace(printf('%.25c', 'x'), 'x', ' some words.') FROM n;
+         UPDATE channels SET posts = {messages} / 3, keep = 1000000;
+         INSERT INTO deliveries (recipient, message, sender, bytes, stage, delivered_at, seen_at)
+         SELECT iif(sender = 'dev', 'ada', 'dev'), id, sender, 300, 'kept', 1, 1 FROM messages;
+         {entries} INSERT INTO activity SELECT 'dev', i, 1, i, '{said}', NULL FROM n;"
     );
     store.execute_batch(&fill).unwrap();
     // Word ranks are log-uniform, which is how real text has them.
@@ -81,5 +102,7 @@ fn filled(history: i64, memories: usize) -> Team {
         store.execute(insert, [&text, &memory::terms(&text).join(" ")]).unwrap();
     }
     store.execute_batch("COMMIT").unwrap();
+    // Daemons would have kept the search index up to date.
+    team.ok(&["read", "--search", "words"]);
     team
 }

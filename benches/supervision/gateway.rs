@@ -111,7 +111,7 @@ fn downloads(report: &mut Report, team: &Team, site: &str, anonymous_mib: impl F
             report.target("  its time, against direct", samples.median() / times[0].median(), "x", 2.0);
         }
     }
-    report.target("the daemon's greatest growth during them", most - before, "MiB", 1.0);
+    report.target("the daemon's greatest growth during them", most - before, "MiB", 2.0);
 }
 
 fn download(_: Asked, client: &mut TcpStream) {

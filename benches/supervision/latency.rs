@@ -11,7 +11,7 @@ use crate::report::{Report, Samples};
 use crate::support::{PATIENCE, Team, finish};
 
 /// Lets the last sample's after-work end before the next begins.
-const SETTLE: Duration = Duration::from_millis(120);
+pub const SETTLE: Duration = Duration::from_millis(120);
 
 pub fn awake(report: &mut Report) {
     sends(report, "a short message", "Hello.", 100);
@@ -127,7 +127,7 @@ fn timed_send(team: &Team, text: &str) -> (Duration, Request) {
     (request.received_at - started, request)
 }
 
-fn timed_say(session: &Session, text: &str, started: Instant) -> (Duration, Request) {
+pub fn timed_say(session: &Session, text: &str, started: Instant) -> (Duration, Request) {
     session.say(text);
     let request = session.model.next(PATIENCE).unwrap();
     request.reply(Reply::text("Done."));

@@ -11,6 +11,7 @@ mod footprint;
 mod gateway;
 mod latency;
 mod report;
+mod team;
 
 use std::process::ExitCode;
 
@@ -18,9 +19,10 @@ use report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("latency", latency::awake),
     ("wake", latency::waking),
+    ("team", team::talk),
     ("gateway", gateway::model_and_proxy),
     ("soak", footprint::soak),
     ("idle", footprint::idle),

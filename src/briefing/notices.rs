@@ -1,7 +1,7 @@
 //! What the supervisor tells an agent, or tells a sender on its behalf.
 
 use crate::event::{Closed, CycleReason, RefusedHost};
-use crate::message::MessageId;
+use crate::message::{MAX_HOPS, MessageId, Name, Owes, joined};
 
 pub const NUDGE: &str = "You have not used your memory for a while. If you have learned something that a later \
                          session will need, `remember` it; if earlier work may bear on this, `recall` it.";
@@ -75,4 +75,45 @@ pub fn set_aside(id: MessageId) -> String {
 
 pub fn reset(id: MessageId) -> String {
     format!("The session was reset before it answered message {id}.")
+}
+
+pub const URGENT: &str = "verger interrupted you for the urgent mail below. Nobody rejected your tool call, but it may have \
+    half run, and background tasks have ended. Deal with the mail, then carry on with your work unless it says otherwise.";
+
+pub fn stopped_you(by: &Name) -> String {
+    format!(
+        "{by} stopped your last turn. A command may have half run. Do not take that work up again unless you are asked to."
+    )
+}
+
+pub fn stopped_before_answer(id: MessageId) -> String {
+    format!("The agent was interrupted before it answered message {id}.")
+}
+
+pub fn unanswered(owed: &[(MessageId, Name)], more: usize) -> String {
+    let more = if more > 0 { format!(", and {more} more") } else { String::new() };
+    let owed = joined(owed.iter().map(|(id, to)| format!("{to} (message {id})")), ", ");
+    format!(
+        "You still owe a reply to {owed}{more}. Final text does not reach an agent: `send` it, with `re`, now or once you can."
+    )
+}
+
+pub fn overdue(id: MessageId, debtor: &Name, owes: Owes, creditor: &Name) -> String {
+    format!("The {} that {debtor} owes {creditor} for message {id} is past its deadline.", owes.as_str())
+}
+
+pub fn cancelled(id: MessageId, by: &Name) -> String {
+    format!("{by} cancelled message {id}. Nothing is owed for it any more.")
+}
+
+pub fn chatter(from: &Name, held: &[Name]) -> String {
+    format!(
+        "{MAX_HOPS} messages in a row have passed between agents with no other work, so {from}'s latest did not wake {0}. \
+         It is kept, and comes with their next mail. Look with `verger logs {from}`; write to {0} to go on.",
+        joined(held, ", ")
+    )
+}
+
+pub fn ended(agent: &Name, why: &str, id: MessageId) -> String {
+    format!("{agent} will not answer message {id}, because {why}.")
 }

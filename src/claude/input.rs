@@ -18,7 +18,7 @@ const HOOK_TIMEOUT_SECONDS: u32 = 7 * 24 * 3_600;
 /// One process's end of the protocol.
 pub struct Wire {
     system_prompt: String,
-    pub(super) tools: &'static [ToolSpec],
+    pub(super) tools: Vec<ToolSpec>,
     /// Makes this process's input ids its own: a resumed session drops input whose id it has seen.
     pub(super) nonce: u64,
     /// The current response has been reported. Each of its blocks comes as a line of its own.
@@ -32,7 +32,7 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub fn new(system_prompt: String, tools: &'static [ToolSpec]) -> Self {
+    pub fn new(system_prompt: String, tools: Vec<ToolSpec>) -> Self {
         Self {
             system_prompt,
             tools,

@@ -12,11 +12,12 @@ use crate::message::clip;
 
 pub(super) const SERVER: &str = "verger";
 
+#[derive(PartialEq)]
 pub struct ToolSpec {
     pub name: &'static str,
     pub description: &'static str,
     /// The JSON Schema of its arguments.
-    pub schema: fn() -> Value,
+    pub schema: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,7 +94,7 @@ pub fn answer_tool(request: &RequestId, result: Result<&str, &str>) -> String {
 fn listing(tool: &ToolSpec) -> Value {
     // Without the flag, a session that has ToolSearch hides the tool behind it.
     let meta = json!({ "anthropic/alwaysLoad": true });
-    json!({ "name": tool.name, "description": tool.description, "inputSchema": (tool.schema)(), "_meta": meta })
+    json!({ "name": tool.name, "description": tool.description, "inputSchema": serde_json::from_str::<Value>(&tool.schema).unwrap_or_default(), "_meta": meta })
 }
 
 fn respond(request: &str, id: Option<u64>, result: &Value) -> String {

@@ -68,7 +68,9 @@ impl Wire {
                 }
                 hook(id, input)
             }
-            ("mcp_message", _, Some(message)) => vec![mcp::serve(id, serde_json::from_str(message.get())?, self.tools)],
+            ("mcp_message", _, Some(message)) => {
+                vec![mcp::serve(id, serde_json::from_str(message.get())?, &self.tools)]
+            }
             _ => vec![Output::Reply(refusal(id))],
         })
     }

@@ -9,7 +9,7 @@ use crate::event::{SessionEvent, Ticket, Transcript, TurnEnd};
 use crate::message::MessageId;
 
 fn read(line: &Value) -> Vec<Output> {
-    Wire::new(String::new(), &[]).read(line.to_string().as_bytes())
+    Wire::new(String::new(), Vec::new()).read(line.to_string().as_bytes())
 }
 
 /// One line of each kind that is understood.
@@ -53,7 +53,7 @@ fn a_turn_is_judged_by_its_terminal_reason_and_not_its_subtype() {
 
 #[test]
 fn only_this_processs_own_input_counts_as_taken() {
-    let (mut wire, other) = (Wire::new(String::new(), &[]), Wire::new(String::new(), &[]));
+    let (mut wire, other) = (Wire::new(String::new(), Vec::new()), Wire::new(String::new(), Vec::new()));
     let started = |wire: &Wire| {
         let said: Value = serde_json::from_str(&wire.say(Ticket(3), "x")).unwrap();
         json!({ "type": "command_lifecycle", "state": "started", "command_uuid": said["uuid"] }).to_string()
@@ -67,7 +67,7 @@ fn only_results_that_reach_a_new_response_unhooked_count_as_tampering() {
     let response = |id: &str| json!({ "type": "assistant", "message": { "id": id, "content": [] } });
     let [hook, _, _, result, retry, turn_end] = samples().try_into().unwrap();
     let is_caught = |between: &[&Value], next: &str| {
-        let (mut wire, first, next) = (Wire::new(String::new(), &[]), response("a"), response(next));
+        let (mut wire, first, next) = (Wire::new(String::new(), Vec::new()), response("a"), response(next));
         let lines = [&first].into_iter().chain(between.iter().copied()).chain([&next]);
         lines
             .flat_map(|line| wire.read(line.to_string().as_bytes()))
@@ -190,7 +190,7 @@ proptest! {
             *place.get_mut(&mut bytes) = byte;
         }
         bytes.extend(b"\n{\"type\":\"system\",\"subtype\":\"init\"}\n");
-        let (mut wire, mut lines) = (Wire::new(String::new(), &[]), Lines::default());
+        let (mut wire, mut lines) = (Wire::new(String::new(), Vec::new()), Lines::default());
         let whole = bytes.chunks(cut).flat_map(|chunk| lines.push(chunk));
         let outputs = whole.flat_map(|line| if let Line::Whole(line) = line { wire.read(&line) } else { Vec::new() });
         prop_assert_eq!(outputs.last(), Some(Output::Event(SessionEvent::TurnStarted)));

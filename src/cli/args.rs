@@ -4,20 +4,20 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil};
+use jiff::Timestamp;
 
 use super::error::Result;
-use crate::config::parse_duration;
+use super::mail_args::{ChannelCommand, Read, Send};
+use crate::config::{parse_duration, parse_moment};
 use crate::event::{Moment, Usd};
 use crate::message::MessageId;
 use crate::sandbox::inside;
 
 const GROUPS: [(&str, &[&str]); 5] = [
     ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable"]),
-    ("Talking", &["send", "inbox", "retry"]),
+    ("Talking", &["send", "inbox", "read", "channel", "owed", "cancel", "retry"]),
     ("Watching", &["status", "logs", "trace"]),
-    ("Steering", &["cycle", "shell", "allow", "budget"]),
+    ("Steering", &["cycle", "interrupt", "shell", "allow", "budget"]),
     ("The machine", &["doctor", "image", "demo"]),
 ];
 const EXAMPLE: &str = "verger new dev && verger start dev && verger send dev \"Fix the failing test\" --wait";
@@ -66,6 +66,26 @@ pub enum Command {
         #[command(flatten)]
         json: Json,
     },
+    /// Show a channel, your conversation with somebody, a thread or a search
+    Read(Read),
+    /// Create, list, join, leave and close channels
+    #[command(subcommand)]
+    Channel(ChannelCommand),
+    /// Show who owes an answer to whom
+    Owed {
+        /// Only what this agent or person owes or is owed
+        name: Option<String>,
+        /// How many of the latest to list
+        #[arg(long, short = 'n', default_value_t = 200, value_name = "N")]
+        last: u32,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Withdraw a message, or let its recipient off the answer
+    Cancel {
+        #[arg(value_parser = message_id)]
+        id: MessageId,
+    },
     /// Queue a message that was set aside again
     Retry {
         #[arg(value_parser = message_id)]
@@ -96,6 +116,11 @@ pub enum Command {
         #[arg(long, requires = "fresh", value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },
+    /// Stop the work that an agent has in hand, or that of a channel's agents
+    Interrupt {
+        #[arg(value_name = "NAME|#CHANNEL")]
+        whom: String,
+    },
     /// Open a terminal in an agent's sandbox, or run a command there
     Shell {
         name: String,
@@ -116,7 +141,10 @@ pub enum Command {
     Image(ImageCommand),
     /// Watch an agent work in a throwaway home, with a scripted model and no key
     Demo {
-        /// Use the real model, which takes an API key and spends at most about $1
+        /// Run a developer, a reviewer and a tester through one change
+        #[arg(long)]
+        team: bool,
+        /// Use the real model, which takes an API key and spends at most about $1 an agent
         #[arg(long)]
         live: bool,
     },
@@ -151,28 +179,6 @@ pub struct Agents {
     /// Every agent
     #[arg(long)]
     pub all: bool,
-}
-
-#[derive(Args)]
-pub struct Send {
-    pub to: String,
-    /// The message, or `-` to read it from standard input
-    #[arg(allow_hyphen_values = true, value_parser = message_text)]
-    pub text: String,
-    /// Wait for the reply, and print that in place of the id
-    #[arg(long)]
-    pub wait: bool,
-    /// Stop waiting after this long; the message stays sent
-    #[arg(long, requires = "wait", value_parser = duration, value_name = "DURATION")]
-    pub timeout: Option<Duration>,
-    /// A key of your choice; sending again with the same one sends nothing new
-    #[arg(long, value_name = "KEY")]
-    pub id: Option<String>,
-    /// The message that this one answers
-    #[arg(long, value_parser = message_id, value_name = "ID")]
-    pub re: Option<MessageId>,
-    #[command(flatten)]
-    pub json: Json,
 }
 
 #[derive(Args)]
@@ -231,28 +237,20 @@ pub fn parse() -> Result<Command> {
     Ok(Cli::from_arg_matches(&command.help_template(help).try_get_matches()?)?.command)
 }
 
-/// A text may open with a dash, as a list does. One word that does is a misspelt option.
-fn message_text(text: &str) -> Result<String, &'static str> {
-    let is_option = text.len() > 1 && text.starts_with('-') && !text.contains(char::is_whitespace);
-    if is_option { Err("there is no such option; to send this as text, pipe it to `-`") } else { Ok(text.to_owned()) }
-}
-
-fn message_id(text: &str) -> Result<MessageId, &'static str> {
+pub fn message_id(text: &str) -> Result<MessageId, &'static str> {
     text.trim_start_matches('#')
         .parse()
         .map(MessageId)
         .map_err(|_| "expected a message's id, as `verger send` prints it")
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("expected a duration such as 90s, \"1h 30m\" or 2d")
 }
 
 fn moment(text: &str) -> Result<Moment, &'static str> {
     let ago = || Some(Moment::from(Timestamp::now()).minus(parse_duration(text)?));
-    let local = || text.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();
-    let exact = text.parse::<Timestamp>().ok().or_else(|| local().map(|time| time.timestamp()));
-    exact.map(Moment::from).or_else(ago).ok_or("expected a duration such as 2h, or a time such as \"2027-03-01 09:00\"")
+    parse_moment(text).or_else(ago).ok_or("expected a duration such as 2h, or a time such as \"2027-03-01 09:00\"")
 }
 
 fn raise(text: &str) -> Result<Usd, &'static str> {

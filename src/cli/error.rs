@@ -105,7 +105,12 @@ impl CliError {
                 BAD_CONFIGURATION
             }
             Self::Store(error) | Self::Daemon(DaemonError::Store(error)) => match error {
-                StoreError::Refused(Refusal::UnknownName { .. }) => NO_SUCH_NAME,
+                StoreError::Refused(
+                    Refusal::UnknownName { .. }
+                    | Refusal::UnknownChannel { .. }
+                    | Refusal::UnknownMention { .. }
+                    | Refusal::Gone(_),
+                ) => NO_SUCH_NAME,
                 StoreError::Refused(Refusal::QueueFull(_)) | StoreError::Unavailable(_) => TRY_AGAIN,
                 StoreError::Refused(_) => BAD_DATA,
                 StoreError::Damaged(_) | StoreError::TooNew { .. } | StoreError::Superseded => UNAVAILABLE,

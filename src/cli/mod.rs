@@ -7,8 +7,11 @@ mod check;
 mod demo;
 mod doctor;
 mod error;
+mod examples;
+mod mail_args;
 mod new;
 mod output;
+mod reading;
 mod running;
 mod shell;
 mod talking;
@@ -47,7 +50,12 @@ fn run(command: Command) -> Result {
         Command::Enable(agents) => running::enable(&home, &chosen(&home, &agents)?),
         Command::Disable(agents) => running::disable(&home, &chosen(&home, &agents)?),
         Command::Send(send) => talking::send(&home, send),
-        Command::Inbox { unread, last, json } => talking::inbox(&home, if unread { 0 } else { last }, json.json),
+        Command::Inbox { unread, last, json } => reading::inbox(&home, if unread { 0 } else { last }, json.json),
+        Command::Read(read) => reading::read(&home, read),
+        Command::Channel(command) => reading::channel(&home, command),
+        Command::Owed { name, last, json } => reading::owed(&home, name.as_deref(), last, json.json),
+        Command::Cancel { id } => talking::cancel(&home, id),
+        Command::Interrupt { whom } => talking::interrupt(&home, &whom),
         Command::Retry { id } => talking::retry(&home, id),
         Command::Status { name, json } => watching::status(&home, name.as_deref(), json.json),
         Command::Logs(logs) => watching::logs(&home, &logs),
@@ -61,7 +69,7 @@ fn run(command: Command) -> Result {
             running::refuse_root()?;
             Ok(image::build(DEFAULT_IMAGE, base.as_deref())?)
         }
-        Command::Demo { live } => demo::run(&home, live),
+        Command::Demo { team, live } => demo::run(&home, team, live),
         Command::Sweep { name } => running::sweep(&home, &Name::agent(&name)?),
         Command::ListenInside { .. } => Ok(()),
     }
@@ -74,11 +82,12 @@ fn chosen(home: &Home, agents: &Agents) -> Result<Vec<Name>> {
 
 /// Opens the store as the person who runs the command.
 fn open_store(home: &Home) -> Result<Store> {
-    let me = home.load_team()?.me;
+    let roster = home.load_team()?.roster;
     let folder = home.run_folder();
     Home::make_private(&folder).map_err(CliError::io(format!("create {}", folder.display())))?;
-    let store = Store::open(&home.store_file(), me.clone(), Box::new(move |agent| control::knock(&folder, agent)))?;
-    store.introduce(&me, &home.agents())?;
+    let store =
+        Store::open(&home.store_file(), roster.me.clone(), Box::new(move |agent| control::knock(&folder, agent)))?;
+    store.introduce(&roster)?;
     Ok(store)
 }
 

@@ -14,7 +14,7 @@ const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
 pub fn create(home: &Home, name: &str) -> Result {
     let (name, team) = (Name::agent(name)?, home.load_team()?);
     let file = home.agent_file(&name);
-    if file.exists() || name == team.me {
+    if file.exists() || name == team.roster.me {
         return Err(CliError::NameTaken(name));
     }
     store_key(&team.api.key_file)?;

@@ -35,6 +35,7 @@ pub fn run(home: Home, name: Name) -> Result {
 }
 
 pub fn start(home: &Home, names: &[Name]) -> Result {
+    refuse_instances(names)?;
     prepare(home, names)?;
     let (store, systemd) = (open_store(home)?, find_systemd(home));
     each(names, |name| {
@@ -48,6 +49,12 @@ pub fn start(home: &Home, names: &[Name]) -> Result {
 pub fn stop(home: &Home, names: &[Name]) -> Result {
     let systemd = find_systemd(home);
     each(names, |name| {
+        if name.is_instance() {
+            let store = open_store(home)?;
+            store.principal(name.as_str())?;
+            store.stop_instance(name, "its operator stopped it")?;
+            return print(format!("{name} has ended"));
+        }
         halt(home, name, systemd.as_ref())?;
         print(format!("{name} is stopped"))
     })
@@ -55,6 +62,7 @@ pub fn stop(home: &Home, names: &[Name]) -> Result {
 
 /// Checks first, so that a mistake in a file leaves the agents running.
 pub fn restart(home: &Home, names: &[Name]) -> Result {
+    refuse_instances(names)?;
     prepare(home, names)?;
     let systemd = find_systemd(home);
     let halted = each(names, |name| halt(home, name, systemd.as_ref()));
@@ -62,6 +70,7 @@ pub fn restart(home: &Home, names: &[Name]) -> Result {
 }
 
 pub fn enable(home: &Home, names: &[Name]) -> Result {
+    refuse_instances(names)?;
     prepare(home, names)?;
     let systemd = find_systemd(home).ok_or(CliError::NoSystemd)?;
     each(names, |name| {
@@ -85,12 +94,12 @@ pub fn disable(home: &Home, names: &[Name]) -> Result {
     })
 }
 
-/// Removes the agent's container, unless a daemon is there to look after it.
+/// Removes the containers of an agent and its instances, unless a daemon is there to look after one.
 pub fn sweep(home: &Home, name: &Name) -> Result {
-    let has_ever_run = home.agent_home(name).exists();
-    if !has_ever_run {
-        return Ok(());
-    }
+    home.with_state().iter().filter(|agent| agent.base() == *name).try_for_each(|agent| sweep_one(home, agent))
+}
+
+fn sweep_one(home: &Home, name: &Name) -> Result {
     let Some(_lock) = Lock::take(&home.run_folder(), name).map_err(CliError::io("take the agent's lock"))? else {
         return Ok(());
     };
@@ -153,6 +162,13 @@ pub fn prepare(home: &Home, names: &[Name]) -> Result {
         }
     }
     Ok(())
+}
+
+fn refuse_instances(names: &[Name]) -> Result {
+    let refusal = |name: &Name| {
+        CliError::BadInput(format!("{name} is an instance, which {}'s daemon runs; name that agent", name.base()))
+    };
+    names.iter().find(|name| name.is_instance()).map_or(Ok(()), |name| Err(refusal(name)))
 }
 
 fn launch(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {

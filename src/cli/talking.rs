@@ -1,67 +1,97 @@
-//! `send`, `inbox`, `retry` and `cycle`: the commands that write to an agent.
+//! The commands that write to an agent.
 
 use std::io::{self, Read};
 use std::time::Instant;
 
-use serde::Serialize;
-use serde_json::json;
-
-use super::args::Send;
 use super::error::{CliError, Result};
+use super::mail_args::Send;
 use super::open_store;
 use super::output::{print, print_json, remark};
 use super::watching::Follower;
 use crate::briefing::MAX_NOTE;
 use crate::config::Home;
 use crate::control;
-use crate::event::{CycleCommand, State};
-use crate::message::{BadText, Draft, MAX_TEXT, Message, MessageId, Name, Voice, check_text};
-use crate::store::{Refusal, Store, StoreError};
-use crate::view::{AgentView, DIM, Line, STRONG, local_time};
+use crate::event::{Order, State};
+use crate::message::{
+    Address, BadText, Draft, MAX_TEXT, Message, MessageId, Name, Owes, Urgency, Voice, check_text, joined,
+};
+use crate::store::{Refusal, Stage, Store, StoreError};
+use crate::view::{AgentView, DIM, Line, message_lines};
 
 pub fn send(home: &Home, send: Send) -> Result {
-    let text = if send.text == "-" { read_stdin()? } else { send.text };
+    let owes = match send.owes {
+        Some(Owes::Nothing) if send.wait => {
+            return Err(CliError::BadInput("--wait needs something to be owed".to_owned()));
+        }
+        owes => owes.or(send.wait.then_some(Owes::Reply)),
+    };
+    let draft = Draft {
+        text: if send.text == "-" { read_stdin()? } else { send.text },
+        urgency: if send.now { Urgency::Now } else { send.urgency },
+        to: send.to,
+        re: send.re,
+        key: send.id,
+        priority: send.priority,
+        deadline: send.deadline,
+        refs: send.refs,
+        owes,
+        ..Draft::default()
+    };
     let store = open_store(home)?;
-    let draft = Draft { to: send.to, text, re: send.re, key: send.id };
-    let id = store.send(&draft)?;
-    let agent = home.agent(&draft.to).ok();
+    let receipt = store.send(&draft)?;
+    let (id, is_post) = (receipt.id, draft.to.starts_with('#'));
     if !send.wait {
-        if send.json.json { print_json(&json!({ "id": id })) } else { print(id) }?;
+        if send.json.json { print_json(&receipt) } else { print(id) }?;
         // The message is safe, so nothing that goes wrong from here on may say otherwise.
-        agent.and_then(|agent| hindrance(home, &store, &agent)).into_iter().for_each(remark);
+        receipt.woken.iter().filter_map(|agent| hindrance(home, &store, agent)).for_each(remark);
         return Ok(());
     }
     remark(Line::styled(DIM, format!("Sent as message {id}")));
     let deadline = send.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let reply = await_reply(home, &store, id, deadline, |_| Ok(()))?;
-    if send.json.json { print_json(&reply) } else { print(reply.text.trim_end()) }
+    let debtors = store.trace(id)?.deliveries.into_iter().filter(|one| one.owed || one.answer.is_some());
+    for debtor in debtors {
+        match await_reply(home, &store, id, &debtor.recipient, deadline)? {
+            Some(reply) if send.json.json => print_json(&reply),
+            Some(reply) if is_post => print(message_lines(&reply, false)),
+            Some(reply) => print(reply.text.trim_end()),
+            None => Ok(()),
+        }?;
+    }
+    Ok(())
 }
 
-/// `meanwhile` is called whenever the store may have changed.
-pub fn await_reply(
+/// `None` if only an ack was owed.
+fn await_reply(
     home: &Home,
     store: &Store,
     id: MessageId,
+    agent: &Name,
     deadline: Option<Instant>,
-    mut meanwhile: impl FnMut(&AgentView) -> Result,
-) -> Result<Message> {
-    let agent = store.trace(id)?.to;
-    let mut follower = Follower::new(home, &agent);
+) -> Result<Option<Message>> {
+    let mut follower = Follower::new(home, agent);
     let mut last_told = None;
     loop {
-        let (view, answer) = (AgentView::read(home, store, &agent)?, store.trace(id)?.answer);
-        meanwhile(&view)?;
-        if let Some(answer) = answer {
-            let reply = store.trace(answer)?.message;
+        let (view, trace) = (AgentView::read(home, store, agent)?, store.trace(id)?);
+
+        let progress = trace.deliveries.into_iter().find(|one| one.recipient == *agent);
+        if let Some(answer) = progress.as_ref().and_then(|progress| progress.answer) {
+            let reply = store.message(answer)?;
             // It stays unread if the store is full, which is no reason to withhold it.
             let _ = store.mark_read(&[answer]);
-            return if reply.voice == Voice::Supervisor { Err(CliError::NoReply(reply.text)) } else { Ok(reply) };
+            return if reply.voice == Voice::Supervisor { Err(CliError::NoReply(reply.text)) } else { Ok(Some(reply)) };
         }
-        if view.state == State::Failed {
-            return Err(CliError::NoReply(format!("{}. The message is kept", view.summary())));
+        match progress.filter(|progress| !progress.owed) {
+            Some(settled) if trace.message.terms.owes == Owes::Ack && settled.stage != Stage::Cancelled => {
+                return Ok(None);
+            }
+            Some(_) => return Err(CliError::NoReply(format!("message {id} was cancelled"))),
+            None if view.state == State::Failed => {
+                return Err(CliError::NoReply(format!("{}. The message is kept", view.summary())));
+            }
+            None => {}
         }
         let cause = (view.state, view.reason.clone());
-        if is_hindered(&view) && last_told.replace(cause.clone()) != Some(cause) {
+        if is_hindered(&view) && home.agent(agent.as_str()).is_ok() && last_told.replace(cause.clone()) != Some(cause) {
             remark(view.summary());
         }
         if !follower.await_change(deadline) {
@@ -70,48 +100,39 @@ pub fn await_reply(
     }
 }
 
-pub fn inbox(home: &Home, read_limit: u64, json: bool) -> Result {
-    #[derive(Serialize)]
-    struct Listed<'a> {
-        #[serde(flatten)]
-        message: &'a Message,
-        unread: bool,
-    }
-    let store = open_store(home)?;
-    let received = store.received(read_limit)?;
-    if json {
-        print_json(&received.iter().map(|(message, unread)| Listed { message, unread: *unread }).collect::<Vec<_>>())?;
-    } else if received.is_empty() {
-        remark("No messages.");
-    }
-    for (message, unread) in received.iter().filter(|_| !json) {
-        let re = message.re.map(|re| format!(" re #{re}")).unwrap_or_default();
-        let by = if message.voice == Voice::Supervisor { "'s supervisor" } else { "" };
-        let head = Line::styled(STRONG, format!("#{} {}{by}", message.id, message.from))
-            .then(DIM, format!(" {}{re}", local_time(message.sent_at)))
-            .then(STRONG, if *unread { " new" } else { "" });
-        print(head.plain(format!("\n{}", message.text.trim_end())).hanging("    "))?;
-    }
-    let unread: Vec<_> = received.iter().filter(|(_, unread)| *unread).map(|(message, _)| message.id).collect();
-    if unread.is_empty() {
-        return Ok(());
-    }
-    store.mark_read(&unread)?;
-    if let more @ 1.. = store.standing(store.me())?.queued {
-        remark(format!("{more} more are unread; `verger inbox --unread` lists the next of them."));
-    }
-    Ok(())
+pub fn retry(home: &Home, id: MessageId) -> Result {
+    print(format!("Message {id} is queued for {} again", joined(open_store(home)?.retry(id)?, ", ")))
 }
 
-pub fn retry(home: &Home, id: MessageId) -> Result {
-    let agent = open_store(home)?.retry(id)?;
-    print(format!("Message {id} is queued for {agent} again"))
+pub fn cancel(home: &Home, id: MessageId) -> Result {
+    let (withdrawn, released) = open_store(home)?.cancel(id)?;
+    if !withdrawn.is_empty() {
+        print(format!("Message {id} will not reach {}", joined(withdrawn, ", ")))?;
+    }
+    if released.is_empty() {
+        Ok(())
+    } else {
+        print(format!("Nothing more is owed for message {id} by {}", joined(released, ", ")))
+    }
+}
+
+pub fn interrupt(home: &Home, whom: &str) -> Result {
+    let store = open_store(home)?;
+    let agents = match Address::try_from(whom.to_owned()) {
+        Ok(Address::Channel(channel)) => {
+            store.require_member(&channel)?;
+            store.members(&channel)?.into_iter().filter_map(|(name, is_agent)| is_agent.then_some(name)).collect()
+        }
+        Ok(Address::One(_)) | Err(_) => vec![home.agent(whom)?],
+    };
+    agents.iter().try_for_each(|agent| store.command(agent, &Order::Interrupt { by: store.me().clone() }))?;
+    print(format!("Interrupting {}", joined(agents, ", ")))
 }
 
 pub fn cycle(home: &Home, name: &str, fresh: bool, note: Option<String>) -> Result {
     let (agent, store) = (home.agent(name)?, open_store(home)?);
     note.iter().try_for_each(|note| check_text(note, MAX_NOTE)).map_err(refused)?;
-    store.command(&agent, &if fresh { CycleCommand::Fresh { note } } else { CycleCommand::Ask })?;
+    store.command(&agent, &if fresh { Order::Fresh { note } } else { Order::Ask })?;
     print(if fresh {
         format!("{agent} will start a fresh session")
     } else {

@@ -11,16 +11,21 @@ use super::output::{print, print_all, print_json, remark};
 use crate::config::Home;
 use crate::control::Watch;
 use crate::event::Moment;
-use crate::message::{MessageId, Name, first_line};
-use crate::store::{Stage, Store};
+use crate::message::{Message, MessageId, Name, first_line};
+use crate::store::{Progress, Stage, Store};
 use crate::view::{AgentView, DIM, Line, STRONG, entry_lines, local_time, status_table, table};
 
 /// How often to look for the daemon of an agent that has none.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
 pub fn status(home: &Home, name: Option<&str>, json: bool) -> Result {
-    let names = name.map_or_else(|| Ok(home.agents()), |name| home.agent(name).map(|name| vec![name]))?;
-    let store = open_store(home)?;
+    let chosen = name.map(|name| home.agent(name)).transpose()?;
+    let (store, mut names) = (open_store(home)?, Vec::from_iter(chosen));
+    for agent in home.agents().into_iter().filter(|_| name.is_none()) {
+        let live =
+            store.instances_of(&agent)?.into_iter().filter_map(|(instance, is_live)| is_live.then_some(instance));
+        names.extend([agent].into_iter().chain(live));
+    }
     let views = names.iter().map(|name| AgentView::read(home, &store, name)).collect::<Result<Vec<_>, _>>()?;
     match (json, views.as_slice()) {
         (true, [view]) if name.is_some() => print_json(view),
@@ -49,7 +54,7 @@ pub fn logs(home: &Home, logs: &Logs) -> Result {
 }
 
 /// Prints the entries after number `shown`, and moves that on.
-pub fn print_history(store: &Store, agent: &Name, shown: &mut i64, json: bool) -> Result {
+fn print_history(store: &Store, agent: &Name, shown: &mut i64, json: bool) -> Result {
     loop {
         let page = store.history(agent, *shown)?;
         let Some(last) = page.last() else { return Ok(()) };
@@ -65,17 +70,35 @@ pub fn trace(home: &Home, id: MessageId, json: bool) -> Result {
         return print_json(&trace);
     }
     let message = &trace.message;
-    let head = Line::styled(STRONG, format!("#{id} {} to {}", message.from, trace.to));
+    let head = Line::styled(STRONG, format!("#{id} {} to {}", message.from, message.to));
     print(head.plain(format!(": {}", first_line(&message.text, 100))))?;
+    for progress in &trace.deliveries {
+        if trace.direct.is_none() {
+            print(Line::styled(STRONG, &progress.recipient))?;
+        }
+        print_progress(home, &store, message, progress)?;
+    }
+    Ok(())
+}
+
+fn print_progress(home: &Home, store: &Store, message: &Message, trace: &Progress) -> Result {
     let remarks = [
-        match (trace.stage, home.agent(trace.to.as_str())) {
-            (Stage::Queued, Ok(agent)) => AgentView::read(home, &store, &agent)?.summary(),
-            (Stage::SetAside, _) => format!("set aside; `verger retry {id}` queues it again"),
+        match (trace.stage, home.agent(trace.recipient.as_str())) {
+            (Stage::Queued, _) if trace.held => {
+                "held, since agents were only talking; it comes with the next mail".to_owned()
+            }
+            (Stage::Queued, Ok(agent)) => AgentView::read(home, store, &agent)?.summary(),
+            (Stage::SetAside, _) => format!("set aside; `verger retry {}` queues it again", message.id),
+            (Stage::Cancelled, _) => "cancelled".to_owned(),
             (Stage::Queued | Stage::Delivered, _) => String::new(),
         },
         if trace.repeat { "marked as a repeat" } else { "" }.to_owned(),
         String::new(),
-        trace.answer.map(|answer| format!("by #{answer}")).unwrap_or_default(),
+        match trace.answer {
+            Some(answer) => format!("by #{answer}"),
+            None if trace.owed => format!("still owed: {}", message.terms.owes.as_str()),
+            None => String::new(),
+        },
     ];
     let steps = [
         ("queued", Some(message.sent_at)),

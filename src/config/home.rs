@@ -41,7 +41,7 @@ impl Home {
     }
 
     pub fn agent_folder(&self, name: &Name) -> PathBuf {
-        self.config.join("agents").join(name.as_str())
+        self.config.join("agents").join(name.base().as_str())
     }
 
     pub fn agent_file(&self, name: &Name) -> PathBuf {
@@ -111,7 +111,7 @@ impl Home {
 
     /// The name of the images that Containerfiles make for this agent. Not every agent's name is an image's.
     pub fn image_name(&self, name: &Name) -> String {
-        format!("localhost/verger-{}:{name}", self.tag())
+        format!("localhost/verger-{}:{}", self.tag(), name.base())
     }
 
     /// The names of the folders that hold an `agent.toml`, valid as names or not, in order.
@@ -127,9 +127,18 @@ impl Home {
         self.agent_folder_names().iter().filter_map(|name| Name::agent(name).ok()).collect()
     }
 
-    /// The agent that the user named.
+    /// The agents and instances that have ever had a container, and still have their files.
+    pub fn with_state(&self) -> Vec<Name> {
+        let entries = fs::read_dir(self.state.join("agents")).into_iter().flatten().flatten();
+        entries
+            .filter_map(|entry| Name::running(entry.file_name().to_str()?).ok())
+            .filter(|name| self.agent_home(name).exists())
+            .collect()
+    }
+
+    /// The agent that the user named, or an instance of it.
     pub fn agent(&self, typed: &str) -> Result<Name, ConfigError> {
-        if let Some(name) = Name::agent(typed).ok().filter(|name| self.agent_file(name).exists()) {
+        if let Some(name) = Name::running(typed).ok().filter(|name| self.agent_file(name).exists()) {
             return Ok(name);
         }
         if let (Err(error), true) = (Name::agent(typed), self.agent_folder_names().iter().any(|folder| folder == typed))

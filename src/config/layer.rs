@@ -7,10 +7,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::values::{BaseUrl, Count, Cpus, InsidePort, Pause, Reminder, ServerName, Size, Threshold, Variable, Word};
-use super::{Endpoint, HostRule, Price};
+use super::{DeclaredChannel, Endpoint, HostRule, Price, Schedule};
 use crate::event::Usd;
 use crate::habits::Pattern;
-use crate::message::Name;
+use crate::message::{Channel, Name, Names};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +24,9 @@ pub struct Layer {
     pub session: Session,
     pub nudge: Nudge,
     pub budget: Budget,
+    pub may: May,
+    pub schedule: Option<Vec<Schedule>>,
+    pub channels: BTreeMap<Spanned<Channel>, DeclaredChannel>,
     pub me: Option<Spanned<Name>>,
     pub prices: BTreeMap<Spanned<String>, Price>,
 }
@@ -88,4 +91,13 @@ pub struct Nudge {
 pub struct Budget {
     pub daily_usd: Option<Usd>,
     pub team_daily_usd: Option<Spanned<Usd>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct May {
+    pub write: Option<Names>,
+    pub interrupt: Option<Names>,
+    pub read: Option<Names>,
+    pub start: Option<Names>,
 }

@@ -12,12 +12,16 @@ use super::extras::{self, BUILD, CLAUDE_SETTINGS, CONTAINERFILE, SKILLS};
 use super::layer::Layer;
 use super::shares::Guarded;
 use super::source::Source;
-use super::{AgentConfig, Api, Budget, ConfigError, CycleAt, Home, Launch, Nudge, Policy, Prices, Team, habit_files};
+use super::{
+    AgentConfig, Api, Budget, Charter, ConfigError, CycleAt, DeclaredChannel, Home, Launch, Mount, Nudge, Policy,
+    Prices, Roster, Schedule, Team, habit_files,
+};
 use crate::event::Usd;
 use crate::habits::{Pattern, PatternSet};
-use crate::message::Name;
+use crate::message::{Channel, May, Name};
 
 const MEMORY_TOOLS: [&str; 2] = ["mcp__verger__remember", "mcp__verger__recall"];
+const ORIGIN: &str = "/origin";
 const MINUTE: Duration = Duration::from_secs(60);
 
 pub(super) struct File {
@@ -58,7 +62,9 @@ impl Home {
         if self.agent_file(&me).exists() {
             return Err(ConfigError::plain(format!("`{me}` is both your name and an agent's"), help));
         }
-        Ok(Team { me, api: files.api() })
+        let declared = files.team.keys.channels.iter().map(|(name, channel)| (name.get_ref().clone(), channel.clone()));
+        let channels = [(Channel::team(), DeclaredChannel::default())].into_iter().chain(declared).collect();
+        Ok(Team { roster: Roster { me, agents: self.agents(), channels }, api: files.api() })
     }
 
     pub fn load_agent(&self, name: &Name) -> Result<AgentConfig, ConfigError> {
@@ -70,8 +76,14 @@ impl Home {
         let api = files.api();
         files.refuse_shared_key(&api.key_file)?;
         let own_prices = files.team.keys.prices.iter().map(|(model, price)| (model.get_ref().clone(), *price));
+        let mut launch = files.launch(Source::read(self.role_file(name))?.text, &self.folders_of(name))?;
+        // An instance has a workspace of its own, and can only read its agent's.
+        if let Some(source) = launch.workspace.take_if(|_| name.is_instance()) {
+            launch.mounts.push(Mount { source, target: ORIGIN.to_owned(), writable: false });
+        }
         Ok(AgentConfig {
-            launch: files.launch(Source::read(self.role_file(name))?.text, &self.folders_of(name))?,
+            launch,
+            charter: files.charter(name),
             policy: files.policy(name)?,
             budget: Budget {
                 daily: files.get(|keys| &keys.budget.daily_usd).copied().unwrap_or(Usd(20_000_000)),
@@ -132,6 +144,7 @@ impl<'a> Files<'a> {
         let keys = &self.agent.keys;
         let misplaced = [
             ("me", keys.me.as_ref().map(Spanned::span)),
+            ("channels", keys.channels.keys().next().map(Spanned::span)),
             ("prices", keys.prices.keys().next().map(Spanned::span)),
             ("team_daily_usd", keys.budget.team_daily_usd.as_ref().map(Spanned::span)),
         ];
@@ -148,6 +161,18 @@ impl<'a> Files<'a> {
             key_file: key_file.unwrap_or_else(|| self.home.config.join("api-key")),
             server_tools: self.get(|keys| &keys.api.server_tools).copied().unwrap_or(false),
         }
+    }
+
+    fn charter(&self, name: &Name) -> Charter {
+        let usual = May::default();
+        let may = May {
+            write: self.get(|keys| &keys.may.write).cloned().unwrap_or(usual.write),
+            interrupt: self.get(|keys| &keys.may.interrupt).cloned().unwrap_or(usual.interrupt),
+            read: self.get(|keys| &keys.may.read).cloned().unwrap_or(usual.read),
+            start: self.get(|keys| &keys.may.start).cloned().unwrap_or(usual.start),
+        };
+        let schedules = self.get(|keys| &keys.schedule).filter(|_| !name.is_instance()).cloned().unwrap_or_default();
+        Charter { may, schedules: Schedule::with_distinct_keys(schedules) }
     }
 
     fn policy(&self, name: &Name) -> Result<Policy, ConfigError> {

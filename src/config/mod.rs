@@ -11,6 +11,7 @@ mod layer;
 mod load;
 mod network;
 mod prices;
+mod schedule;
 mod secret;
 mod settings;
 mod shares;
@@ -25,9 +26,10 @@ pub use key::{ApiKey, KeyError};
 pub use load::Sources;
 pub use network::{BadHost, Endpoint, Grant, HostRule, LOCAL_HOSTS, MODEL_PORT, Network, PROXY_PORT};
 pub use prices::{Price, Prices};
+pub use schedule::Schedule;
 pub use secret::{Mask, Secrets};
 pub use settings::{
-    AgentConfig, Api, Budget, BuildFile, CycleAt, DEFAULT_IMAGE, HOME, KIT, Launch, Limits, McpServer, Mount, Nudge,
-    Policy, Recipe, Team, WORKSPACE,
+    AgentConfig, Api, Budget, BuildFile, Charter, CycleAt, DEFAULT_IMAGE, DeclaredChannel, HOME, KIT, Launch, Limits,
+    McpServer, Mount, Nudge, Policy, Recipe, Roster, Team, WORKSPACE,
 };
-pub use values::parse_duration;
+pub use values::{parse_deadline, parse_duration, parse_moment};

@@ -1,13 +1,16 @@
 //! Checked settings as plain data, which every layer may use.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use super::{Network, Prices, Secrets};
+use serde::Deserialize;
+
+use super::{Network, Prices, Schedule, Secrets};
 use crate::event::Usd;
 use crate::habits::{HabitSet, PatternSet};
-use crate::message::Name;
+use crate::message::{Channel, May, Name, Names};
 
 /// Where an agent's workspace and home are, inside its container.
 pub const WORKSPACE: &str = "/workspace";
@@ -19,9 +22,41 @@ pub const DEFAULT_IMAGE: &str = "localhost/verger-agent";
 /// What `verger.toml` alone decides.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Team {
-    pub me: Name,
+    pub roster: Roster,
     /// As it is for an agent that sets none of it.
     pub api: Api,
+}
+
+/// Who is on the team, as this host's files have it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Roster {
+    /// The person who runs verger here.
+    pub me: Name,
+    pub agents: Vec<Name>,
+    /// `#team` is among them, whether it is written or not.
+    pub channels: BTreeMap<Channel, DeclaredChannel>,
+}
+
+/// A channel of `verger.toml`. Every person is in it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `members` and `keep`")]
+pub struct DeclaredChannel {
+    pub members: Names,
+    /// How many of its latest messages are kept.
+    pub keep: NonZeroU32,
+}
+
+impl Default for DeclaredChannel {
+    fn default() -> Self {
+        Self { members: Names::all(), keep: const { NonZeroU32::new(10_000).expect("it is not zero") } }
+    }
+}
+
+/// The settings that the store acts on for an agent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Charter {
+    pub may: May,
+    pub schedules: Vec<Schedule>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +66,7 @@ pub struct AgentConfig {
     pub api: Api,
     pub budget: Budget,
     pub prices: Prices,
+    pub charter: Charter,
 }
 
 /// Settings that are fixed for the life of a container.

@@ -189,6 +189,20 @@ fn mistakes_in_the_network_and_in_servers_are_named_with_their_line() {
 }
 
 #[test]
+fn mistakes_in_a_schedule_are_named() {
+    for (when, cause) in [
+        ("", "either `cron`"),
+        ("every = \"0s\"", "1s or more"),
+        ("cron = \"9am\"", "minute, hour"),
+        ("cron = \"0 0 30 2 *\"", "never comes due"),
+        ("cron = \"0 9 * * *\"\ntimezone = \"Mars\"", "no time zone `Mars`"),
+    ] {
+        let report = error(&[(AGENT, &format!("[[schedule]]\ntext = \"x\"\n{when}"))]);
+        assert!(report.contains(cause) && report.contains("agent.toml:1"), "{report}");
+    }
+}
+
+#[test]
 fn durations_take_days_and_off_turns_the_whole_nudge_off() {
     let policy = config(&[(AGENT, "session.sleep_after = \"2d\"\nnudge.after = \"off\"")]).policy;
     assert_eq!(policy.sleep_after, Some(Duration::from_secs(172_800)));

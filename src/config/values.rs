@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use hyper::Uri;
-use jiff::{Span, SpanRelativeTo};
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp, civil};
 use serde::Deserialize;
 
 use super::{CycleAt, MODEL_PORT, PROXY_PORT};
+use crate::event::Moment;
 use crate::habits::{MAX_REMINDER, Repeat};
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +44,19 @@ impl TryFrom<Written> for Pause {
 
 pub fn parse_duration(text: &str) -> Option<Duration> {
     text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+}
+
+/// A time with an offset, or else a local one.
+pub fn parse_moment(text: &str) -> Option<Moment> {
+    let local = || text.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();
+    text.parse::<Timestamp>().ok().or_else(|| local().map(|time| time.timestamp())).map(Moment::from)
+}
+
+/// A duration, or the time until a moment that is still to come.
+pub fn parse_deadline(text: &str) -> Result<Duration, Expected> {
+    let left = parse_duration(text).or_else(|| Some(parse_moment(text)?.since(Timestamp::now().into())));
+    left.filter(|left| !left.is_zero())
+        .ok_or(Expected("a deadline such as \"2h\", or a time to come such as \"2027-03-01 09:00\""))
 }
 
 /// A count above zero, or `off`.

@@ -6,10 +6,17 @@ use super::{Daemon, footprint, now};
 use crate::claude;
 use crate::event::{State, Status};
 use crate::service;
+use crate::store::Store;
 use crate::supervisor::{Action, Event, Reload};
+use crate::tools;
 
 impl Daemon {
     pub(super) fn handle(&mut self, event: Event) {
+        match &event {
+            Event::Inbox(inbox) => self.nursery.follow(inbox),
+            Event::Cleared(Ok(recovered)) => self.nursery.follow(&recovered.inbox),
+            _ => {}
+        }
         let mut reload = false;
         for action in self.supervisor.handle(event, now()) {
             reload |= action == Action::Reload;
@@ -59,7 +66,7 @@ impl Daemon {
             Action::Collect { mid_turn } => {
                 self.save_changes();
                 self.clerk.tell_supervisor(move |store| {
-                    store.collect(mid_turn).map(|(deliveries, more)| Event::Collected { deliveries, more })
+                    store.collect(mid_turn).map(|(deliveries, left)| Event::Collected { deliveries, left })
                 });
             }
             Action::Say { ticket, text } => {
@@ -69,6 +76,11 @@ impl Daemon {
             Action::AnswerTool { request, result } => self.write(claude::answer_tool(&request, result)),
             Action::Interrupt => self.write(claude::interrupt()),
             Action::Save(change) => self.changes.push(change),
+            Action::RunDue => {
+                self.save_changes();
+                self.clerk.ask(Store::run_due, drop);
+                self.read_inbox();
+            }
             Action::ReadInbox => self.read_inbox(),
             // Its outcome is an event, which has to wait until the rest of these actions are done.
             Action::Reload => {}
@@ -78,10 +90,24 @@ impl Daemon {
 
     fn reload(&mut self) {
         let known_error = self.published.as_ref().and_then(|(status, _)| status.config_error.clone());
+        if let Ok(team) = self.home.load_team() {
+            self.clerk.ask(move |store| store.introduce(&team.roster), drop);
+        }
         match self.files.load() {
             Ok(config) if config != self.config || known_error.is_some() => {
                 let old = &self.config;
-                let relaunch = config.launch != old.launch || config.api != old.api || config.prices != old.prices;
+                let relaunch = config.launch != old.launch
+                    || config.api != old.api
+                    || config.prices != old.prices
+                    || tools::offered(&config.charter.may) != tools::offered(&old.charter.may);
+                let charter = config.charter.clone();
+                self.clerk.ask(
+                    move |store| {
+                        store.adopt(charter.clone());
+                        Ok(())
+                    },
+                    drop,
+                );
                 let policy = config.policy.clone();
                 self.keeper.set_network(&policy.network);
                 self.config = config;

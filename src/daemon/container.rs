@@ -21,7 +21,7 @@ use crate::message::{Name, clip};
 use crate::sandbox::{self, Chunk, Engine, Host, Running, SandboxError, Stdout, gate};
 use crate::store::{self, Resumption, Store};
 use crate::supervisor::Event;
-use crate::tools::TOOLS;
+use crate::tools;
 
 /// A session that leaves this many lines unread has hung, and is given no more.
 const MAX_UNREAD: usize = 512;
@@ -113,7 +113,8 @@ impl Keeper {
 
     pub fn launch(&mut self, to: Resumption, config: &AgentConfig) -> Session {
         let place = self.place.clone();
-        let wire = Wire::new(briefing::system_prompt(&place.agent, &config.launch.role), TOOLS);
+        let wire =
+            Wire::new(briefing::system_prompt(&place.agent, &config.launch.role), tools::offered(&config.charter.may));
         let ((stdin, lines), (tell, heard)) = (mpsc::channel(MAX_UNREAD), mpsc::channel(1));
         let stdin = Stdin(stdin);
         stdin.write(gate::opening(&config.launch.secrets));

@@ -7,7 +7,7 @@ use crate::config::Mask;
 use crate::event::{Activity, Change};
 use crate::gateway::Report;
 use crate::supervisor::Event;
-use crate::tools::{self, Call};
+use crate::tools::{self, Call, StoreCall};
 
 impl Daemon {
     pub(super) fn on_input(&mut self, input: Input) {
@@ -50,7 +50,12 @@ impl Daemon {
                 let answer = move |result: Result<String, String>| {
                     stdin.write(claude::answer_tool(&request, result.as_deref().map_err(String::as_str)));
                 };
-                self.clerk.ask(move |store| call.run(store), answer);
+                // It may give part of the budget away.
+                if matches!(*call, StoreCall::Start { .. }) {
+                    self.ledger.forget();
+                }
+                let budget = self.config.budget;
+                self.clerk.ask(move |store| call.run(store, budget), answer);
             }
             Err(error) => self.write(claude::answer_tool(&request, Err(&error))),
         }

@@ -9,6 +9,7 @@ mod files;
 mod footprint;
 mod inputs;
 mod ledger;
+mod nursery;
 mod outlets;
 
 use std::hash::{BuildHasher, RandomState};
@@ -28,8 +29,10 @@ use self::clerk::Clerk;
 use self::container::{Keeper, Session};
 use self::files::Files;
 use self::ledger::Ledger;
+use self::nursery::Nursery;
+pub use self::nursery::remove_state;
 pub use self::outlets::Outlets;
-use crate::config::{AgentConfig, ConfigError, Home};
+use crate::config::{AgentConfig, Charter, ConfigError, Home, Roster};
 use crate::control::{self, Lock, Vitals, Watch};
 use crate::event::{Activity, Change, Moment, Status};
 use crate::gateway::Report;
@@ -77,6 +80,8 @@ struct Daemon {
     clerk: Clerk,
     keeper: Keeper,
     ledger: Ledger,
+    nursery: Nursery,
+    home: Home,
     files: Files,
     session: Option<Session>,
     resumption: Option<Resumption>,
@@ -95,23 +100,28 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     footprint::use_one_heap();
     footprint::allow_descriptors();
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    if name.is_instance() {
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::TERM))
+            .map_err(io::Error::from)?;
+    }
     Home::make_private(&home.run_folder())?;
     let lock = take_lock(&home, &name).await?;
     let (inputs, mut received) = mpsc::unbounded_channel();
     let (files, config) = Files::watch(&home, &name, inputs.clone())?;
-    let operator = home.load_team()?.me;
+    let roster = home.load_team()?.roster;
 
     // Listening comes before the lease: a sender either finds the socket, or has committed by the first read.
     let (woken, vitals) = (Arc::new(Notify::new()), watch::Sender::new(Vitals::default()));
     control::serve(&lock, woken.clone(), vitals.subscribe())?;
-    let clerk = Clerk::start(lease(&home, &name, operator), inputs.clone(), vitals.clone())?;
+    let clerk = Clerk::start(lease(&home, &name, roster, config.charter.clone()), inputs.clone(), vitals.clone())?;
     let inherited = |store: &Store| Ok(Event::Inherited(Box::new(store.published(store.me())?.0)));
     clerk.tell_supervisor(inherited);
 
     let stagger = Duration::from_millis(RandomState::new().hash_one(name.as_str()) % MAX_STAGGER);
     let mut daemon = Daemon {
         supervisor: Supervisor::new(config.policy.clone(), stagger, now()),
-        keeper: Keeper::new(home, name.clone(), clerk.clone(), inputs),
+        nursery: Nursery::new(home.clone(), clerk.clone()),
+        keeper: Keeper::new(home.clone(), name.clone(), clerk.clone(), inputs),
         ledger: Ledger::new(clerk.clone()),
         session: None,
         resumption: None,
@@ -120,6 +130,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         is_ready: false,
         has_run_cold_code: false,
         outcome: None,
+        home,
         name,
         config,
         clerk,
@@ -133,6 +144,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let mut fed_at = Instant::now();
     loop {
         if let Some(outcome) = daemon.outcome.take() {
+            daemon.nursery.stop().await;
             daemon.clerk.finish().await;
             return outcome;
         }
@@ -178,13 +190,19 @@ async fn take_lock(home: &Home, name: &Name) -> Result<Lock, DaemonError> {
     Err(DaemonError::AlreadyRunning(name.clone()))
 }
 
-fn lease(home: &Home, name: &Name, operator: Name) -> impl Fn() -> Result<Store, StoreError> + Send + use<> {
+fn lease(
+    home: &Home,
+    name: &Name,
+    roster: Roster,
+    charter: Charter,
+) -> impl Fn() -> Result<Store, StoreError> + Send + use<> {
     let (home, name) = (home.clone(), name.clone());
     move || {
         let folder = home.run_folder();
         let store =
             Store::lease(&home.store_file(), name.clone(), Box::new(move |agent| control::knock(&folder, agent)))?;
-        store.introduce(&operator, &home.agents())?;
+        store.introduce(&roster)?;
+        store.adopt(charter.clone());
         Ok(store)
     }
 }

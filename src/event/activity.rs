@@ -27,6 +27,10 @@ pub enum Activity {
         text: String,
         subagent: bool,
     },
+    /// A turn ended with this text.
+    Finished {
+        text: String,
+    },
     Called {
         tool: String,
         subject: Subject,
@@ -37,7 +41,7 @@ pub enum Activity {
     },
     Sent {
         id: MessageId,
-        to: Name,
+        to: String,
         text: String,
     },
     Reminded {
@@ -53,6 +57,9 @@ pub enum Activity {
     },
     Cycled {
         handoff: Handoff,
+    },
+    Interrupted {
+        by: Option<Name>,
     },
     Slept,
     Waiting {

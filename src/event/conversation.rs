@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, Moment, Wait};
-use crate::message::MessageId;
+use crate::message::{MessageId, Name, Urgency};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SessionRecord {
@@ -44,21 +44,35 @@ pub enum CycleReason {
     Sleep,
 }
 
-/// An operator's `verger cycle`.
+/// An operator's `verger cycle` or `verger interrupt`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum CycleCommand {
+pub enum Order {
     Ask,
     Fresh { note: Option<String> },
+    Interrupt { by: Name },
 }
 
 /// What the store holds for a daemon to act on.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inbox {
-    pub has_mail: bool,
+    /// That of the most urgent message that waits.
+    pub mail: Option<Urgency>,
     /// The oldest command not yet carried out, with its id.
-    pub command: Option<(i64, CycleCommand)>,
+    pub command: Option<(i64, Order)>,
     pub over_budget: Option<Wait>,
+    /// When a schedule or a deadline next comes due.
+    pub next_due: Option<Moment>,
+    /// This agent's instances that need a daemon.
+    pub live_instances: Vec<Name>,
+    /// Those that have ended, and whose files are still to be removed.
+    pub ended_instances: Vec<Name>,
+}
+
+impl Inbox {
+    pub fn wakes(&self) -> bool {
+        self.mail.is_some_and(Urgency::wakes)
+    }
 }
 
 /// What to do once the container is gone, besides squaring the store with the transcript.
@@ -68,6 +82,8 @@ pub struct Clearing {
     pub ending: Option<Ending>,
     /// The command that this clearing carries out.
     pub command: Option<i64>,
+    /// This person wants the work in hand dropped. The session goes on.
+    pub stopped_by: Option<Name>,
 }
 
 /// Who is suspected of the end of a container.
@@ -136,6 +152,10 @@ pub enum Change {
         final_text: String,
         unprompted_since: Option<Moment>,
     },
+    /// No turn and no background task is running.
+    Rested,
+    /// The agent did something other than talk.
+    Worked,
     HandedOff(Handoff),
     /// Everything fails, so no message is to blame.
     Acquitted,

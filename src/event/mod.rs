@@ -9,8 +9,8 @@ mod time;
 
 pub use activity::{Activity, Cause, MAX_RECORDED};
 pub use conversation::{
-    Blame, Change, Clearing, CycleCommand, CycleReason, Ending, Handoff, HandoffAuthor, Inbox, Recovered,
-    SessionRecord, Transcript,
+    Blame, Change, Clearing, CycleReason, Ending, Handoff, HandoffAuthor, Inbox, Order, Recovered, SessionRecord,
+    Transcript,
 };
 pub use session::{Hook, HookAnswer, HookKind, RequestId, SessionEvent, Subject, Thread, Ticket, ToolCall, TurnEnd};
 pub use spend::{Charge, Tokens, Usd};

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use super::{Delivery, MessageId};
+use super::{Delivery, MessageId, Priority, joined};
 
 const MESSAGE_START: &str = "<verger-message id=\"";
 /// Tag names that carry authority: verger's own, and Claude Code's.
@@ -16,11 +16,18 @@ pub fn message(delivery: &Delivery) -> String {
         "{MESSAGE_START}{}\" from=\"{}\" kind=\"{voice}\" sent=\"{}\"",
         message.id, message.from, message.sent_at
     );
-    if let Some(re) = message.re {
-        let _ = write!(head, " re=\"{re}\"");
-    }
-    if delivery.repeat {
-        head.push_str(" repeat=\"true\"");
+    let terms = &message.terms;
+    let optional = [
+        ("to", message.to.channel().map(ToString::to_string)),
+        ("re", message.re.map(|re| re.to_string())),
+        ("priority", (terms.priority != Priority::default()).then(|| terms.priority.get().to_string())),
+        ("owes", delivery.owed.then(|| terms.owes.as_str().to_owned())),
+        ("deadline", terms.deadline.filter(|_| delivery.owed).map(|deadline| deadline.to_string())),
+        ("refs", (!terms.refs.is_empty()).then(|| joined(&terms.refs, " "))),
+        ("repeat", delivery.repeat.then(|| "true".to_owned())),
+    ];
+    for (name, value) in optional.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+        let _ = write!(head, " {name}=\"{value}\"");
     }
     format!("{head}>\n{}\n</verger-message>", inert(&message.text))
 }
@@ -79,18 +86,15 @@ mod tests {
 
     use super::*;
     use crate::event::Moment;
-    use crate::message::{Message, Name, Voice};
+    use crate::message::{Message, Voice};
 
     fn delivery(text: &str) -> Delivery {
         let message = Message {
-            id: MessageId(7),
-            from: Name::agent("qa").unwrap(),
-            voice: Voice::Agent,
-            text: text.to_owned(),
             re: Some(MessageId(3)),
             sent_at: Moment(1_800_000_000_123),
+            ..Message::sample(7, "qa", Voice::Agent, text)
         };
-        Delivery { message, repeat: true }
+        Delivery { message, repeat: true, owed: false }
     }
 
     #[test]

@@ -1,27 +1,32 @@
-//! Messages, the names they pass between, and the envelope a model sees.
+//! Messages, the names they pass between, what they ask for, and the envelope a model sees.
 
+mod address;
+mod batch;
 pub mod envelope;
+mod hops;
+mod may;
 mod name;
+mod terms;
 mod text;
 
 use std::fmt;
+use std::time::Duration;
 
+pub use address::{Address, Channel, mentions};
+pub use batch::{MAX_BATCH, MAX_STRIKES, Queued, next_batch};
+pub use hops::{MAX_HOPS, hops_after};
+pub use may::{May, Names};
 pub use name::{BadName, Name, nearest};
 use serde::{Deserialize, Serialize};
+pub use terms::{MAX_REFS, Owes, Priority, Reference, Terms, Urgency, from_word, joined};
 pub use text::{clip, first_line};
 
 use crate::event::Moment;
 
 /// The longest text that can be sent, in bytes.
 pub const MAX_TEXT: usize = 128 * 1024;
-/// The most messages that can wait for one agent.
+/// The most direct messages that can wait for one recipient.
 pub const MAX_QUEUE: i64 = 10_000;
-/// The most messages delivered together.
-pub const MAX_BATCH: usize = 100;
-/// A batch takes no further message that would bring its text above this many bytes.
-const MAX_BATCH_TEXT: usize = 48 * 1024;
-/// A message is set aside once it has brought down this many attempts, and a turn without it works.
-pub const MAX_STRIKES: i64 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct MessageId(pub i64);
@@ -36,21 +41,26 @@ impl fmt::Display for MessageId {
 pub struct Message {
     pub id: MessageId,
     pub from: Name,
+    pub to: Address,
     pub voice: Voice,
     pub text: String,
     /// The message that this one answers.
     pub re: Option<MessageId>,
     pub sent_at: Moment,
+    #[serde(flatten)]
+    pub terms: Terms,
 }
 
 /// Who speaks in a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Voice {
     Person,
     Agent,
-    /// The sender's supervisor, about a message that its agent will not answer.
+    /// The sender's supervisor, about another message.
     Supervisor,
+    /// A `[[schedule]]` of the recipient's.
+    Schedule,
 }
 
 impl Voice {
@@ -59,6 +69,7 @@ impl Voice {
             Self::Person => "person",
             Self::Agent => "agent",
             Self::Supervisor => "supervisor",
+            Self::Schedule => "schedule",
         }
     }
 }
@@ -69,6 +80,8 @@ pub struct Delivery {
     pub message: Message,
     /// The agent may have seen it before.
     pub repeat: bool,
+    /// This agent is one of those who owe what the message asks for.
+    pub owed: bool,
 }
 
 /// A message that has yet to be sent.
@@ -79,6 +92,25 @@ pub struct Draft {
     pub re: Option<MessageId>,
     /// Sending again under the same key sends nothing new.
     pub key: Option<String>,
+    pub priority: Priority,
+    pub urgency: Urgency,
+    /// If it is not given, a new direct message owes a reply, and an answer or a post nothing.
+    pub owes: Option<Owes>,
+    /// Counted from when it is sent.
+    pub deadline: Option<Duration>,
+    pub refs: Vec<Reference>,
+    /// Names to add to the channel first, which is opened if need be.
+    pub invite: Option<Vec<String>>,
+    /// The channel is closed after this post.
+    pub close: bool,
+}
+
+/// A message that somebody has yet to answer.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Obligation {
+    pub debtor: Name,
+    #[serde(flatten)]
+    pub message: Message,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -99,52 +131,19 @@ pub fn check_text(text: &str, limit: usize) -> Result<(), BadText> {
     }
 }
 
-/// What decides whether a queued message joins a batch.
-#[derive(Clone, Copy, Debug)]
-pub struct Queued {
-    pub bytes: usize,
-    pub strikes: i64,
-}
-
-/// How many messages from the head of the queue go together.
-///
-/// One that met a failure gets a turn of its own, so that only the guilty one is struck again. One with
-/// a full count of strikes holds the queue while a turn is tried without it.
-pub fn batch_len(queue: &[Queued], mid_turn: bool) -> usize {
-    let Some(first) = queue.first() else { return 0 };
-    if first.strikes > 0 {
-        return usize::from(first.strikes < MAX_STRIKES && !mid_turn);
-    }
-    let mut bytes = 0;
-    let fits = |queued: &&Queued| {
-        bytes += queued.bytes;
-        queued.strikes == 0 && bytes <= MAX_BATCH_TEXT
-    };
-    queue.iter().take(MAX_BATCH).take_while(fits).count().max(1)
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn clean(bytes: usize) -> Queued {
-        Queued { bytes, strikes: 0 }
-    }
-
-    #[test]
-    fn a_batch_is_bounded_by_count_and_by_size() {
-        assert_eq!(batch_len(&[], false), 0);
-        assert_eq!(batch_len(&[clean(10); 250], false), MAX_BATCH);
-        assert_eq!(batch_len(&[clean(20_000); 5], false), 2);
-        assert_eq!(batch_len(&[clean(MAX_TEXT), clean(1)], false), 1);
-    }
-
-    #[test]
-    fn a_suspect_travels_alone_and_then_holds_the_queue() {
-        let struck = |strikes| Queued { bytes: 1, strikes };
-        assert_eq!(batch_len(&[struck(1), clean(1)], false), 1);
-        assert_eq!(batch_len(&[clean(1), struck(1), clean(1)], false), 1);
-        assert_eq!(batch_len(&[struck(1), clean(1)], true), 0);
-        assert_eq!(batch_len(&[struck(MAX_STRIKES), clean(1)], false), 0);
+impl Message {
+    pub fn sample(id: i64, from: &str, voice: Voice, text: &str) -> Self {
+        let (from, to) = (Name::agent(from).unwrap(), Address::One(Name::agent("dev").unwrap()));
+        Self {
+            id: MessageId(id),
+            from,
+            to,
+            voice,
+            text: text.to_owned(),
+            re: None,
+            sent_at: Moment(0),
+            terms: Terms::default(),
+        }
     }
 }

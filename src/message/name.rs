@@ -14,6 +14,8 @@ pub enum BadName {
     Agent(String),
     #[error("`{0}` is not a name: use 1 to 64 letters, digits, `.`, `@`, `-` and `_`")]
     Any(String),
+    #[error("`{0}` is not a channel's name: use up to 64 letters, digits, `/`, `.`, `-` and `_`, as in #pr/42")]
+    Channel(String),
 }
 
 impl Name {
@@ -22,6 +24,26 @@ impl Name {
             && text.starts_with(|c: char| c.is_ascii_lowercase())
             && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_'));
         if valid { Ok(Self(text.to_owned())) } else { Err(BadName::Agent(text.to_owned())) }
+    }
+
+    /// An agent, or an instance of one.
+    pub fn running(text: &str) -> Result<Self, BadName> {
+        Some(Self(text.to_owned())).filter(Self::is_instance).map_or_else(|| Self::agent(text), Ok)
+    }
+
+    pub fn instance(&self, number: i64) -> Self {
+        Self(format!("{self}.{number}"))
+    }
+
+    pub fn is_instance(&self) -> bool {
+        let is_number = |digits: &str| (1..=18).contains(&digits.len()) && digits.chars().all(|c| c.is_ascii_digit());
+        self.0.split_once('.').is_some_and(|(base, number)| is_number(number) && Self::agent(base).is_ok())
+    }
+
+    /// The agent whose settings this one has.
+    pub fn base(&self) -> Self {
+        let base = self.0.split_once('.').filter(|_| self.is_instance());
+        Self(base.map_or(self.as_str(), |(base, _)| base).to_owned())
     }
 
     pub fn as_str(&self) -> &str {

@@ -35,6 +35,10 @@ impl Request {
         self.header("x-claude-code-session-id").unwrap_or_default()
     }
 
+    pub fn is_from(&self, agent: &str) -> bool {
+        self.system_prompt().contains(&format!("You are {agent},"))
+    }
+
     pub fn is_subagent(&self) -> bool {
         self.header("x-claude-code-agent-id").is_some()
     }

@@ -4,8 +4,10 @@ use super::sql::{Json, params};
 use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::briefing::notices;
-use crate::event::Change;
-use crate::message::{MAX_TEXT, Voice, clip};
+use crate::event::{Activity, Change, MAX_RECORDED, WaitReason};
+use crate::message::{MAX_TEXT, Urgency, Voice, clip};
+
+const INDEXED_A_TURN: i64 = 500;
 
 impl Store {
     /// All of them, or none.
@@ -19,7 +21,22 @@ impl Store {
 impl Write<'_> {
     fn apply(&mut self, change: &Change) -> Result<()> {
         match change {
-            Change::Record(activity) => self.record(activity),
+            Change::Record(activity) => {
+                self.record(activity)?;
+                match activity {
+                    Activity::Failed { reason } => self.end_instance(self.me, &format!("it {reason}")),
+                    Activity::Waiting { wait } if wait.reason == WaitReason::Budget => self.end_if_spent(),
+                    _ => Ok(()),
+                }
+            }
+            Change::Worked => self.set_hops(0),
+            Change::Rested => {
+                let is_idle = !self.store.waiting_mail()?.is_some_and(Urgency::wakes) && !self.remind_of_replies()?;
+                if is_idle {
+                    self.finish_if_done()?;
+                }
+                self.db.index_messages(INDEXED_A_TURN)
+            }
             Change::HabitFired(habit) => {
                 let upsert = "INSERT INTO fired_habits (owner, habit, fired_at) VALUES ($1, $2, $3)
                               ON CONFLICT (owner, habit) DO UPDATE SET fired_at = $3";
@@ -40,12 +57,15 @@ impl Write<'_> {
                 self.update_session("rested_at", self.now)?;
                 self.set_aside_suspects()?;
                 let said = Some(clip(final_text, MAX_TEXT)).filter(|text| !text.trim().is_empty());
-                let has_answered = self.answer_people(Voice::Agent, |_| {
-                    said.clone().unwrap_or_else(|| notices::NO_FINAL_TEXT.to_owned())
-                })?;
+                let words = said.as_deref().unwrap_or(notices::NO_FINAL_TEXT);
+                self.record(&Activity::Finished { text: clip(words, MAX_RECORDED) })?;
+                if self.me.is_instance() {
+                    self.db.execute("UPDATE agents SET last_words = $2 WHERE name = $1", params![self.me, words])?;
+                }
+                let has_answered = self.answer_people(Voice::Agent, |_| words.to_owned())?;
                 said.zip(*unprompted_since)
                     .filter(|_| !has_answered)
-                    .map_or(Ok(()), |(text, since)| self.follow_up(text, since))
+                    .map_or(Ok(()), |(text, since)| self.follow_up(&text, since))
             }
             Change::HandedOff(handoff) => self.update_session("handoff", Json(handoff)),
             Change::Acquitted => {

@@ -1,55 +1,62 @@
 //! An agent's side of its mail: taking it from the queue, and answering for it.
 
-use std::collections::BTreeMap;
-
 use super::messages::MESSAGE;
 use super::sql::{columns, params};
 use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::briefing::notices;
-use crate::event::{Activity, Moment};
-use crate::message::{Delivery, Draft, MAX_BATCH, MAX_STRIKES, MessageId, Name, Queued, Voice, batch_len};
+use crate::event::Activity;
+use crate::message::{
+    Delivery, MAX_BATCH, MAX_HOPS, MAX_STRIKES, MessageId, Name, Queued, Urgency, Voice, hops_after, next_batch,
+};
 
-columns!(Delivery { message, repeat });
+columns!(Delivery { message, repeat, owed });
+columns!(Queued { id, urgency, rank, bytes, strikes });
 
 impl Store {
-    /// Takes the next batch from the queue, and says whether any mail is left.
+    /// Takes the next batch from the queue, and gives the urgency of what is left.
     ///
     /// It is marked before it is written to the session, so recovery knows all that may have been.
-    pub fn collect(&self, mid_turn: bool) -> Result<(Vec<Delivery>, bool)> {
+    pub fn collect(&self, mid_turn: bool) -> Result<(Vec<Delivery>, Option<Urgency>)> {
+        let head = "SELECT message, urgency, rank, bytes, strikes FROM deliveries
+                    WHERE recipient = $1 AND stage = 'queued' AND urgency = $2 ORDER BY rank, message LIMIT $3";
+        let mark = "UPDATE deliveries SET stage = 'written', delivered_at = $3 WHERE recipient = $1 AND message = $2";
+        let fetch = format!(
+            "SELECT {MESSAGE}, d.is_repeat, d.owed, d.urgency, m.hops FROM deliveries d JOIN messages m ON m.id = d.message
+             WHERE d.recipient = $1 AND d.message = $2"
+        );
         self.write(Durability::Crash, |write| {
-            let head: Vec<(MessageId, u64, i64)> = write.db.all(
-                "SELECT message, bytes, strikes FROM deliveries WHERE recipient = $1 AND stage = 'queued'
-                 ORDER BY message LIMIT $2",
-                params![write.me, MAX_BATCH as u64 + 1],
-            )?;
-            let queue: Vec<_> =
-                head.iter().map(|&(_, bytes, strikes)| Queued { bytes: bytes as usize, strikes }).collect();
-            let batch = &head[..batch_len(&queue, mid_turn)];
-            let fetch = format!(
-                "SELECT {MESSAGE}, d.is_repeat FROM deliveries d JOIN messages m ON m.id = d.message
-                 WHERE d.recipient = $1 AND d.message = $2"
-            );
-            let mark =
-                "UPDATE deliveries SET stage = 'written', delivered_at = $3 WHERE recipient = $1 AND message = $2";
-            let deliveries = batch.iter().map(|(id, ..)| {
+            let mut queue = Vec::new();
+            for urgency in Urgency::ALL {
+                queue.extend(write.db.all::<Queued>(head, params![write.me, urgency, MAX_BATCH as u64])?);
+            }
+            let (mut deliveries, mut causes) = (Vec::new(), Vec::new());
+            for id in next_batch(queue, mid_turn) {
                 write.db.execute(mark, params![write.me, id, write.now])?;
-                write.db.one(&fetch, params![write.me, id])
-            });
-            Ok((deliveries.collect::<Result<_>>()?, batch.len() < head.len()))
+                let (mut delivery, urgency, hops): (Delivery, Urgency, i64) =
+                    write.db.one(&fetch, params![write.me, id])?;
+                delivery.message.terms.urgency = urgency;
+                causes.extend(urgency.wakes().then_some((delivery.message.voice, hops)));
+                deliveries.push(delivery);
+            }
+            let before = write.next_hop()? - 1;
+            Some(hops_after(before, mid_turn, &causes))
+                .filter(|&hops| hops != before)
+                .map_or(Ok(()), |hops| write.set_hops(hops))?;
+            Ok((deliveries, self.waiting_mail()?))
         })
     }
 
-    pub(super) fn has_mail(&self) -> Result<bool> {
-        self.db
-            .one("SELECT EXISTS (SELECT 1 FROM deliveries WHERE recipient = $1 AND stage = 'queued')", params![self.me])
+    /// The urgency of the most urgent message that waits.
+    pub(super) fn waiting_mail(&self) -> Result<Option<Urgency>> {
+        self.db.one("SELECT max(urgency) FROM deliveries WHERE recipient = $1 AND stage = 'queued'", params![self.me])
     }
 }
 
 impl Write<'_> {
-    pub(super) fn mark_seen(&self, ids: &[MessageId]) -> Result<()> {
-        let update = "UPDATE deliveries SET seen_at = $3, strikes = 0 WHERE recipient = $1 AND message = $2";
-        ids.iter().try_for_each(|id| self.db.execute(update, params![self.me, id, self.now]).map(drop))
+    pub(super) fn set_hops(&self, hops: i64) -> Result<()> {
+        let update = "UPDATE agents SET hops = $2, told_of_hops = CASE WHEN $2 < $3 THEN 0 ELSE told_of_hops END WHERE name = $1";
+        self.db.execute(update, params![self.me, hops, MAX_HOPS]).map(drop)
     }
 
     pub(super) fn mark_kept(&self, id: MessageId) -> Result<()> {
@@ -71,44 +78,13 @@ impl Write<'_> {
         self.db.all(query, params![self.me])
     }
 
-    /// Gives each person who is waiting one answer, for all that they have asked. Says whether anyone was.
-    pub(super) fn answer_people(&mut self, voice: Voice, text: impl Fn(MessageId) -> String) -> Result<bool> {
-        let open: Vec<(Name, MessageId)> = self.db.all(
-            "SELECT m.sender, m.id FROM deliveries d JOIN messages m ON m.id = d.message
-             WHERE d.recipient = $1 AND d.owed = 1 AND d.seen_at IS NOT NULL AND m.voice = 'person' ORDER BY d.message",
-            params![self.me],
-        )?;
-        let latest: BTreeMap<_, _> = open.iter().cloned().collect();
-        for (person, re) in latest {
-            let answer =
-                self.post(&person, voice, &Draft { text: text(re), re: Some(re), ..Draft::default() }, false)?;
-            self.settle(open.iter().filter(|(asker, _)| *asker == person).map(|&(_, id)| id), answer)?;
-        }
-        Ok(!open.is_empty())
-    }
-
-    /// Writes to whoever sent the last message, if that is a person who has heard nothing since `since`.
-    pub(super) fn follow_up(&mut self, text: String, since: Moment) -> Result<()> {
-        let last = "SELECT m.id, m.sender, m.voice FROM deliveries d JOIN messages m ON m.id = d.message
-                    WHERE d.recipient = $1 AND d.seen_at IS NOT NULL ORDER BY d.message DESC LIMIT 1";
-        let Some((re, person, Voice::Person)) = self.db.first::<(_, Name, _)>(last, params![self.me])? else {
-            return Ok(());
-        };
-        let has_heard = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
-                         WHERE d.recipient = $2 AND d.message > $3 AND m.sender = $1 AND m.sent_at > $4)";
-        if !self.db.one::<bool>(has_heard, params![self.me, person, re, since])? {
-            self.post(&person, Voice::Agent, &Draft { text, re: Some(re), ..Draft::default() }, false)?;
-        }
-        Ok(())
-    }
-
     /// One of the messages that are being worked on asks for something fatal. If there are several,
     /// each comes again by itself.
     pub(super) fn accuse_open_messages(&mut self) -> Result<()> {
         let open: Vec<(MessageId, Name, Voice)> = self.db.all(
             "SELECT m.id, m.sender, m.voice FROM deliveries d JOIN messages m ON m.id = d.message
-             WHERE d.recipient = $1 AND d.owed = 1 AND d.seen_at IS NOT NULL
-             AND (m.voice = 'person' OR d.seen_at > (SELECT max(rested_at) FROM sessions WHERE owner = $1))",
+             WHERE d.recipient = $1 AND d.seen_at IS NOT NULL AND (d.awaited = 1 OR (d.owed = 1 OR m.voice = 'schedule')
+                 AND d.seen_at > (SELECT max(rested_at) FROM sessions WHERE owner = $1))",
             params![self.me],
         )?;
         for (id, ..) in &open {
@@ -136,9 +112,8 @@ impl Write<'_> {
             let update = "UPDATE deliveries SET stage = 'set_aside', strikes = 0 WHERE recipient = $1 AND message = $2";
             self.db.execute(update, params![self.me, id])?;
             self.record(&Activity::SetAside { id })?;
-            if voice != Voice::Supervisor {
-                let notice = Draft { text: notices::set_aside(id), re: Some(id), ..Draft::default() };
-                let answer = self.post(&sender, Voice::Supervisor, &notice, false)?;
+            if matches!(voice, Voice::Person | Voice::Agent) {
+                let answer = self.notify(&sender, &notices::set_aside(id), id)?;
                 self.settle([id], answer)?;
             }
         }

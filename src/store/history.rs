@@ -48,12 +48,16 @@ impl Store {
 
 impl Write<'_> {
     pub(super) fn record(&self, activity: &Activity) -> Result<()> {
+        let public = match activity {
+            Activity::Finished { text } => Some(format!("said: {text}")),
+            Activity::Called { tool, .. } => Some(format!("called {tool}")),
+            _ => None,
+        };
         let number: i64 = self.db.one(
-            "INSERT INTO activity (owner, number, session, at, body)
+            "INSERT INTO activity (owner, number, session, at, body, public)
              VALUES ($1, (SELECT coalesce(max(number), 0) + 1 FROM activity WHERE owner = $1),
-                     (SELECT max(number) FROM sessions WHERE owner = $1), $2, $3)
-             RETURNING number",
-            params![self.me, self.now, Json(activity)],
+                     (SELECT max(number) FROM sessions WHERE owner = $1), $2, $3, $4) RETURNING number",
+            params![self.me, self.now, Json(activity), public],
         )?;
         if number % PRUNE_EVERY == 0 { self.prune(number) } else { Ok(()) }
     }
@@ -68,12 +72,13 @@ impl Write<'_> {
         for recipient in self.db.all::<Name>(recipients, params![self.me])? {
             self.db.execute(
                 "DELETE FROM messages WHERE id IN (
-                     SELECT message FROM deliveries WHERE recipient = $1 AND stage = 'kept' AND seen_at IS NOT NULL
+                     SELECT message FROM deliveries WHERE recipient = $1 AND is_direct = 1 AND owed = 0
+                     AND (stage = 'kept' AND seen_at IS NOT NULL OR stage = 'cancelled')
                      AND message <= (SELECT message FROM deliveries WHERE recipient = $1
                                      ORDER BY message DESC LIMIT 1 OFFSET $2))",
                 params![recipient, KEPT_MESSAGES],
             )?;
         }
-        Ok(())
+        self.prune_channels()
     }
 }

@@ -1,34 +1,49 @@
 //! Durable state, a file per subject.
 //!
 //! A handle acts as one principal. Queries are written in the SQL that SQLite and PostgreSQL share,
-//! over the few value types of `sql`; whatever is SQLite's own stays in `sqlite`.
+//! over the few value types of `sql`; whatever is SQLite's own stays in `sqlite` and `sqlite_search`.
 
 mod agents;
 mod changes;
+mod channels;
 mod deliveries;
 mod history;
+mod instances;
 mod memories;
 mod messages;
+mod obligations;
+mod reading;
 mod recovery;
+mod refusal;
+mod schedules;
+mod sending;
 mod sessions;
 mod spend;
 mod sql;
 mod sqlite;
+mod sqlite_search;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
 pub use agents::Standing;
+pub use channels::ChannelView;
 pub use history::Entry;
+pub use instances::Instance;
 use jiff::Timestamp;
-pub use messages::{Refusal, Stage, Trace};
+pub use messages::{Progress, Stage, Trace};
+pub use reading::{Glimpse, Selection};
+pub use refusal::Refusal;
+pub use sending::Receipt;
 pub use sessions::Resumption;
 pub use spend::DaySpend;
 
 use self::sql::params;
 use self::sqlite::{Database, Durability};
+use crate::config::Charter;
 use crate::event::Moment;
 use crate::message::{Name, Voice};
 
@@ -58,12 +73,20 @@ pub struct Store {
     /// The epoch of a daemon's lease. Once another daemon has a later one, no write goes through.
     lease: Option<i64>,
     doorbell: Doorbell,
+    charter: RefCell<Charter>,
 }
 
 impl Store {
     /// Opens the store for a person, creating it if need be.
     pub fn open(path: &Path, me: Name, doorbell: Doorbell) -> Result<Self> {
-        Ok(Self { db: Database::open(path)?, me, voice: Voice::Person, lease: None, doorbell })
+        Ok(Self {
+            db: Database::open(path)?,
+            me,
+            voice: Voice::Person,
+            lease: None,
+            doorbell,
+            charter: RefCell::default(),
+        })
     }
 
     pub fn me(&self) -> &Name {

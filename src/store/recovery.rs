@@ -1,13 +1,12 @@
 //! Squares the store with what a container left behind. This is where "exactly once" is kept.
 
-use super::messages::MESSAGE;
 use super::sql::{Json, damaged, params};
 use super::sqlite::Durability;
 use super::{Result, Resumption, Store, Write};
-use crate::briefing::{self, MAX_OPEN_REQUESTS, notices};
+use crate::briefing::{self, notices};
 use crate::config::Budget;
 use crate::event::{Activity, Blame, Clearing, Ending, Handoff, HandoffAuthor, Recovered, SessionRecord, Transcript};
-use crate::message::{Message, MessageId, Voice};
+use crate::message::{MessageId, Name, Urgency, Voice};
 
 /// How much of a session's history a reconstructed note is drawn from.
 const HISTORY_FOR_NOTE: i64 = 1_000;
@@ -32,11 +31,13 @@ impl Store {
                 Some(handoff) => write.rotate(&ended, handoff).map(|()| false)?,
                 None => write.reconcile(&ended, transcript)?,
             };
+            clearing.stopped_by.iter().try_for_each(|by| write.drop_work(by))?;
             let session = write.session()?;
             let inherited = write.handoff_of(session.number - 1)?.filter(|_| !session.begun);
-            let open_requests = write.open_requests(session.number - 1)?;
+            let briefing =
+                |handoff| self.own_obligations().map(|owed| briefing::opening(session.number, &handoff, &owed));
             let recovered = Recovered {
-                briefing: inherited.map(|handoff| briefing::opening(session.number, &handoff, &open_requests)),
+                briefing: inherited.map(briefing).transpose()?,
                 fired_habits: write
                     .db
                     .all("SELECT habit, fired_at FROM fired_habits WHERE owner = $1", params![write.me])?,
@@ -94,9 +95,7 @@ impl Write<'_> {
     fn final_note(&mut self, session: &SessionRecord, ending: Option<&Ending>) -> Result<Option<Handoff>> {
         Ok(match (ending, self.handoff_of(session.number)?) {
             (Some(Ending::Reset { note }), _) => {
-                self.answer_people(Voice::Supervisor, notices::reset)?;
-                let update = "UPDATE deliveries SET owed = 0 WHERE recipient = $1 AND owed = 1 AND seen_at IS NOT NULL";
-                self.db.execute(update, params![self.me])?;
+                self.default_on(self.me, true, notices::reset)?;
                 let (unfinished, note) = (note.is_some(), note.clone().unwrap_or_default());
                 Some(Handoff { author: HandoffAuthor::Operator, note, unfinished })
             }
@@ -119,24 +118,24 @@ impl Write<'_> {
         self.unseen()?.into_iter().try_for_each(|id| self.requeue(id, false))?;
         self.in_doubt()?.into_iter().try_for_each(|(id, _)| self.mark_kept(id))?;
         // Whatever the note says, a person who is waiting for an answer is unfinished work.
-        let awaited = self.open_requests(ended.number)?.iter().any(|request| request.voice == Voice::Person);
+        let awaited = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
+                       WHERE d.recipient = $1 AND d.awaited = 1 AND d.delivered_at IS NOT NULL AND m.owes <> 'report')";
+        let awaited = self.db.one(awaited, params![self.me])?;
         let unfinished = handoff.unfinished || awaited;
         self.update_session("handoff", Json(&handoff))?;
         self.record(&Activity::Cycled { handoff })?;
         self.open_session(ended.number + 1, unfinished)
     }
 
-    /// Unanswered messages, oldest first: any from people, and those that agents sent to this session.
-    fn open_requests(&self, session: i64) -> Result<Vec<Message>> {
-        let query = format!(
-            "SELECT {MESSAGE} FROM deliveries d JOIN messages m ON m.id = d.message
-             WHERE d.recipient = $1 AND d.owed = 1 AND d.seen_at IS NOT NULL AND (m.voice = 'person'
-                 OR d.seen_at >= (SELECT started_at FROM sessions WHERE owner = $1 AND number = $2))
-             ORDER BY m.voice = 'person' DESC, m.id DESC LIMIT $3"
-        );
-        let mut requests: Vec<Message> = self.db.all(&query, params![self.me, session, MAX_OPEN_REQUESTS as u64])?;
-        requests.sort_by_key(|request| request.id);
-        Ok(requests)
+    /// What was cut short is not taken up again, and the agent hears why with its next mail.
+    fn drop_work(&mut self, by: &Name) -> Result<()> {
+        if !self.session()?.unfinished {
+            return Ok(());
+        }
+        self.update_session("unfinished", false)?;
+        self.record(&Activity::Interrupted { by: Some(by.clone()) })?;
+        self.answer_people(Voice::Supervisor, notices::stopped_before_answer)?;
+        self.tell(self.me, Voice::Supervisor, &notices::stopped_you(by), None, Urgency::Later).map(drop)
     }
 
     /// Leaves out the messages that the next session gets anyway: as mail, or as open requests.
@@ -144,8 +143,7 @@ impl Write<'_> {
         let query = "SELECT body FROM (SELECT number, session, body FROM activity WHERE owner = $1
                                        ORDER BY number DESC LIMIT $3) latest
                      WHERE session = $2 ORDER BY number";
-        let is_settled =
-            "SELECT seen_at IS NOT NULL AND owed = 0 FROM deliveries WHERE recipient = $1 AND message = $2";
+        let is_settled = "SELECT seen_at IS NOT NULL AND owed = 0 AND awaited = 0 FROM deliveries WHERE recipient = $1 AND message = $2";
         let mut history = Vec::new();
         for Json(activity) in self.db.all(query, params![self.me, session, HISTORY_FOR_NOTE])? {
             match &activity {

@@ -2,8 +2,14 @@
 
 CREATE TABLE principals (
     name     TEXT PRIMARY KEY,
-    is_agent INTEGER NOT NULL
+    is_agent INTEGER NOT NULL,
+    -- It can no longer be written to.
+    is_gone  INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
+
+-- One row, which spares each command a comparison of the whole roster.
+CREATE TABLE roster (fingerprint TEXT NOT NULL) STRICT;
+INSERT INTO roster VALUES ('');
 
 CREATE TABLE agents (
     name        TEXT PRIMARY KEY REFERENCES principals,
@@ -11,47 +17,144 @@ CREATE TABLE agents (
     status      TEXT,
     state_since INTEGER,
     -- The most that the model requests now in flight can cost.
-    reserved    INTEGER NOT NULL DEFAULT 0
+    reserved    INTEGER NOT NULL DEFAULT 0,
+    -- See message/hops.rs. The operator is told once for each time that it passes the limit.
+    hops        INTEGER NOT NULL DEFAULT 0,
+    told_of_hops INTEGER NOT NULL DEFAULT 0,
+    -- An instance's latest final text, in full.
+    last_words  TEXT NOT NULL DEFAULT ''
 ) STRICT;
+
+-- live -> ended -> removed (its files are gone).
+CREATE TABLE instances (
+    name      TEXT PRIMARY KEY REFERENCES principals,
+    base      TEXT NOT NULL REFERENCES principals,
+    number    INTEGER NOT NULL,
+    starter   TEXT NOT NULL REFERENCES principals,
+    -- The agent at the top of the chain of starters, whose budget this comes out of.
+    payer     TEXT NOT NULL REFERENCES principals,
+    depth     INTEGER NOT NULL,
+    allowance INTEGER NOT NULL,
+    spent     INTEGER NOT NULL DEFAULT 0,
+    brief     INTEGER NOT NULL,
+    ends_at   INTEGER NOT NULL,
+    stage     TEXT NOT NULL DEFAULT 'live',
+    UNIQUE (base, number)
+) STRICT;
+CREATE INDEX instances_unremoved ON instances (base) WHERE stage <> 'removed';
+CREATE INDEX instances_live ON instances (starter) WHERE stage = 'live';
+
+CREATE TABLE channels (
+    name      TEXT PRIMARY KEY,
+    opener    TEXT NOT NULL REFERENCES principals,
+    keep      INTEGER NOT NULL,
+    posts     INTEGER NOT NULL DEFAULT 0,
+    is_closed INTEGER NOT NULL DEFAULT 0
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE members (
+    channel     TEXT NOT NULL REFERENCES channels,
+    name        TEXT NOT NULL REFERENCES principals,
+    -- verger.toml put it there. If it leaves, the row stays so that it is not put back.
+    is_declared INTEGER NOT NULL DEFAULT 0,
+    has_left    INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (channel, name)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX members_by_name ON members (name);
 
 CREATE TABLE messages (
-    id        INTEGER PRIMARY KEY AUTOINCREMENT,
-    sender    TEXT NOT NULL REFERENCES principals,
-    voice     TEXT NOT NULL,
-    re        INTEGER,
-    sent_at   INTEGER NOT NULL,
-    retry_key TEXT,
-    text      TEXT NOT NULL
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    sender       TEXT NOT NULL REFERENCES principals,
+    address      TEXT NOT NULL,
+    -- The channel, or else the two names in order with a space between.
+    place        TEXT NOT NULL,
+    -- Counts a channel's posts.
+    post         INTEGER,
+    voice        TEXT NOT NULL,
+    re           INTEGER,
+    -- The first message of its thread, if it is not that itself.
+    thread       INTEGER,
+    sent_at      INTEGER NOT NULL,
+    priority     INTEGER NOT NULL DEFAULT 3,
+    -- 0 is later, 1 queued, 2 next and 3 now.
+    urgency      INTEGER NOT NULL DEFAULT 2,
+    owes         TEXT NOT NULL DEFAULT 'nothing',
+    deadline     INTEGER,
+    refs         TEXT NOT NULL DEFAULT '',
+    hops         INTEGER NOT NULL DEFAULT 0,
+    is_withdrawn INTEGER NOT NULL DEFAULT 0,
+    retry_key    TEXT,
+    text         TEXT NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX messages_by_key ON messages (sender, retry_key) WHERE retry_key IS NOT NULL;
+CREATE INDEX messages_by_place ON messages (place, id);
+CREATE INDEX messages_by_post ON messages (place, post) WHERE post IS NOT NULL;
+CREATE INDEX messages_by_thread ON messages (thread, id) WHERE thread IS NOT NULL;
 
--- queued -> written (to the session) -> kept (in its transcript, or read by a person), or set_aside.
+-- Indexing would slow every send, so it is done after each turn and before each search, up to this id.
+CREATE TABLE indexed (message INTEGER NOT NULL) STRICT;
+INSERT INTO indexed VALUES (0);
+CREATE VIRTUAL TABLE message_index USING fts5 (
+    readers, text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+CREATE TRIGGER unindex_message AFTER DELETE ON messages BEGIN
+    DELETE FROM message_index WHERE rowid = old.id;
+END;
+
+-- queued -> written (to the session) -> kept (in its transcript, or read by a person); or set_aside, or cancelled.
 CREATE TABLE deliveries (
     recipient    TEXT NOT NULL REFERENCES principals,
     message      INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+    sender       TEXT NOT NULL,
     bytes        INTEGER NOT NULL,
+    -- The message's, or less for a recipient that it may not interrupt or does not wake.
+    urgency      INTEGER NOT NULL DEFAULT 2,
+    rank         INTEGER NOT NULL DEFAULT 7,
+    is_direct    INTEGER NOT NULL DEFAULT 1,
+    -- It would have woken the recipient, but for its hop count.
+    is_held      INTEGER NOT NULL DEFAULT 0,
     stage        TEXT NOT NULL DEFAULT 'queued',
     is_repeat    INTEGER NOT NULL DEFAULT 0,
     strikes      INTEGER NOT NULL DEFAULT 0,
     delivered_at INTEGER,
     seen_at      INTEGER,
-    owed         INTEGER NOT NULL,
+    owed         INTEGER NOT NULL DEFAULT 0,
+    -- A person wrote it, and gets the turn's final text unless the agent answers first.
+    awaited      INTEGER NOT NULL DEFAULT 0,
+    -- The agent is yet to be reminded of it when it goes idle.
+    reminds      INTEGER NOT NULL DEFAULT 0,
+    -- Its deadline, until that has been acted on.
+    due_at       INTEGER,
     answer       INTEGER,
     PRIMARY KEY (recipient, message)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX deliveries_by_message ON deliveries (message);
-CREATE INDEX deliveries_queued ON deliveries (recipient, message, bytes, strikes) WHERE stage = 'queued';
+CREATE INDEX deliveries_queued ON deliveries (recipient, urgency, rank, message, bytes, strikes, is_direct, is_held, stage)
+    WHERE stage = 'queued';
 CREATE INDEX deliveries_written ON deliveries (recipient, message) WHERE stage = 'written';
 CREATE INDEX deliveries_unseen ON deliveries (recipient, message) WHERE delivered_at IS NOT NULL AND seen_at IS NULL;
 CREATE INDEX deliveries_struck ON deliveries (recipient, message) WHERE strikes > 0;
-CREATE INDEX deliveries_owed ON deliveries (recipient, message) WHERE owed = 1 AND seen_at IS NOT NULL;
+CREATE INDEX deliveries_owed ON deliveries (sender, recipient, message) WHERE owed = 1;
+CREATE INDEX deliveries_owing ON deliveries (recipient, message) WHERE owed = 1 AND seen_at IS NOT NULL;
+CREATE INDEX deliveries_awaited ON deliveries (recipient, message) WHERE awaited = 1 AND delivered_at IS NOT NULL;
+CREATE INDEX deliveries_due ON deliveries (due_at) WHERE owed = 1 AND due_at IS NOT NULL;
 CREATE INDEX deliveries_set_aside ON deliveries (recipient, message) WHERE stage = 'set_aside';
+
+CREATE TABLE schedules (
+    owner   TEXT NOT NULL REFERENCES principals,
+    key     TEXT NOT NULL,
+    last_at INTEGER NOT NULL,
+    message INTEGER,
+    PRIMARY KEY (owner, key)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE commands (
     id     INTEGER PRIMARY KEY AUTOINCREMENT,
     sender TEXT NOT NULL REFERENCES principals,
     agent  TEXT NOT NULL REFERENCES principals,
-    body   TEXT NOT NULL
+    -- It does not wait for earlier ones.
+    is_urgent INTEGER NOT NULL,
+    body     TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE sessions (
@@ -82,6 +185,8 @@ CREATE TABLE activity (
     session INTEGER NOT NULL,
     at      INTEGER NOT NULL,
     body    TEXT NOT NULL,
+    -- The part that `may.read` shows to others.
+    public  TEXT,
     PRIMARY KEY (owner, number)
 ) STRICT;
 
@@ -113,4 +218,7 @@ CREATE INDEX memories_by_owner ON memories (owner);
 CREATE VIRTUAL TABLE memory_index USING fts5 (terms, content = memories, content_rowid = id, tokenize = ascii);
 CREATE TRIGGER index_memory AFTER INSERT ON memories BEGIN
     INSERT INTO memory_index (rowid, terms) VALUES (new.id, new.terms);
+END;
+CREATE TRIGGER unindex_memory AFTER DELETE ON memories BEGIN
+    INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', old.id, old.terms);
 END;

@@ -35,7 +35,7 @@ impl Store {
     /// Says whether any of the budget is left.
     pub fn settle(&self, reserved: Usd, charge: Charge, budget: Budget) -> Result<bool> {
         self.write(Durability::Crash, |write| {
-            write.settle_request(reserved, charge)?;
+            write.settle_request(write.me, reserved, charge)?;
             Ok(self.over_budget(budget)?.is_none())
         })
     }
@@ -75,14 +75,37 @@ impl Store {
         self.db.one("SELECT coalesce(sum(cost), 0) FROM spend WHERE day = $1", params![today()])
     }
 
-    pub(super) fn over_budget(&self, budget: Budget) -> Result<Option<Wait>> {
-        let budget = self.budget_today(&self.me, budget)?;
+    /// What this agent can still spend, or give to an instance.
+    pub(super) fn budget_left(&self, budget: Budget) -> Result<Usd> {
+        let (limit, spent) = match self.instance(&self.me)? {
+            Some(own) => (own.allowance, own.spent),
+            None => (self.budget_today(&self.me, budget)?.daily, self.spent_today(&self.me)?),
+        };
+        Ok(Usd((limit.0 - spent.0 - self.lent()?.0).max(0)))
+    }
+
+    /// What its live instances have left of their allowances.
+    fn lent(&self) -> Result<Usd> {
+        let query = "SELECT coalesce(sum(allowance - spent), 0) FROM instances WHERE starter = $1 AND stage = 'live' AND spent < allowance";
+        self.db.one(query, params![self.me])
+    }
+
+    pub(super) fn over_budget(&self, written: Budget) -> Result<Option<Wait>> {
+        let is_spent = self.budget_left(written)? == Usd(0);
+        if !is_spent && written.team_daily.is_none() {
+            return Ok(None);
+        }
+        let budget = self.budget_today(&self.me, written)?;
         let spent = match budget.team_daily {
-            _ if self.spent_today(&self.me)? >= budget.daily => format!("today's {}", budget.daily),
+            _ if is_spent && self.me.is_instance() => {
+                return Ok(Some(Wait::new(WaitReason::Budget, "its allowance is spent")));
+            }
+            _ if is_spent && self.lent()? > Usd(0) => format!("what its instances leave of today's {}", budget.daily),
+            _ if is_spent => format!("today's {}", budget.daily),
             Some(cap) if self.team_spent_today()? >= cap => format!("the team's {cap} for today"),
             Some(_) | None => return Ok(None),
         };
-        let detail = format!("{spent} is spent; `verger budget {} +10` raises it", self.me);
+        let detail = format!("{spent} is spent; `verger budget {} +10` raises it", self.me.base());
         let midnight = ZonedDateTime::now().tomorrow().and_then(|day| day.start_of_day());
         Ok(Some(Wait { until: midnight.ok().map(|at| at.timestamp().into()), ..Wait::new(WaitReason::Budget, detail) }))
     }
@@ -90,21 +113,27 @@ impl Store {
 
 impl Write<'_> {
     /// Nobody saw how the last daemon's open requests ended, so they cost all that they could have.
-    pub(super) fn charge_abandoned_requests(&self) -> Result<()> {
-        let reserved = self.db.one("SELECT reserved FROM agents WHERE name = $1", params![self.me])?;
-        self.settle_request(reserved, Charge { cost: reserved, ..Charge::default() })
+    pub(super) fn charge_abandoned_requests(&self, agent: &Name) -> Result<()> {
+        let reserved =
+            self.db.first("SELECT reserved FROM agents WHERE name = $1", params![agent])?.unwrap_or_default();
+        self.settle_request(agent, reserved, Charge { cost: reserved, ..Charge::default() })
     }
 
-    fn settle_request(&self, reserved: Usd, charge: Charge) -> Result<()> {
-        self.db.execute("UPDATE agents SET reserved = reserved - $2 WHERE name = $1", params![self.me, reserved])?;
+    fn settle_request(&self, agent: &Name, reserved: Usd, charge: Charge) -> Result<()> {
+        self.db.execute("UPDATE agents SET reserved = reserved - $2 WHERE name = $1", params![agent, reserved])?;
         if charge == Charge::default() {
             return Ok(());
+        }
+        let mut payer = agent.clone();
+        while let Some(instance) = self.store.instance(&payer)? {
+            self.db.execute("UPDATE instances SET spent = spent + $2 WHERE name = $1", params![payer, charge.cost])?;
+            payer = instance.starter;
         }
         let upsert = "INSERT INTO spend (day, owner, cost, input_tokens, output_tokens) VALUES ($1, $2, $3, $4, $5)
                       ON CONFLICT (day, owner) DO UPDATE SET cost = spend.cost + $3,
                           input_tokens = spend.input_tokens + $4, output_tokens = spend.output_tokens + $5";
         self.db
-            .execute(upsert, params![today(), self.me, charge.cost, charge.tokens.input, charge.tokens.output])
+            .execute(upsert, params![today(), payer, charge.cost, charge.tokens.input, charge.tokens.output])
             .map(drop)
     }
 }

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Result, StoreError};
 use crate::event::{Moment, Usd};
-use crate::message::{MessageId, Name, Voice};
+use crate::message::{Address, Channel, MessageId, Name, Owes, Priority, Reference, Urgency, Voice, from_word, joined};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -104,11 +104,16 @@ column!(String, Text, String::clone, Ok);
 column!(Name, Text, Name::to_string, |text| Name::try_from(text).map_err(damaged));
 column!(uuid::Uuid, Text, uuid::Uuid::to_string, |text: String| text.parse().map_err(damaged));
 column!(jiff::civil::Date, Text, jiff::civil::Date::to_string, |text: String| text.parse().map_err(damaged));
-column!(Voice, Text, |voice| voice.as_str().to_owned(), |text: String| {
-    [Voice::Person, Voice::Agent, Voice::Supervisor]
-        .into_iter()
-        .find(|v| v.as_str() == text)
-        .ok_or_else(|| damaged(text))
+column!(Channel, Text, Channel::to_string, |text| Channel::try_from(text).map_err(damaged));
+column!(Address, Text, Address::to_string, |text| Address::try_from(text).map_err(damaged));
+column!(Voice, Text, |voice| voice.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
+column!(Owes, Text, |owes| owes.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
+column!(Priority, Integer, |priority| priority.get(), |number| Priority::try_from(number).map_err(damaged));
+column!(Urgency, Integer, |&urgency| urgency as i64, |number| {
+    Urgency::ALL.into_iter().find(|&urgency| urgency as i64 == number).ok_or_else(|| damaged(number))
+});
+column!(Vec<Reference>, Text, |refs| joined(refs, " "), |text: String| {
+    text.split_whitespace().map(|word| from_word(word).map_err(damaged)).collect()
 });
 
 macro_rules! tuple {

@@ -7,10 +7,8 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection, ErrorCode, Transaction, TransactionBehavior};
 
-use super::sql::{FromRow, Value, damaged, params};
+use super::sql::{FromRow, Value, damaged};
 use super::{Result, StoreError};
-use crate::memory::MAX_CANDIDATES;
-use crate::message::Name;
 
 /// Each takes the store from the format before it to its own. Released ones never change.
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
@@ -38,7 +36,7 @@ impl Database {
         }))?;
         // Otherwise a statement is planned anew for each set of values that is bound to it.
         database.0.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        database.0.set_prepared_statement_cache_capacity(32);
+        database.0.set_prepared_statement_cache_capacity(48);
         database.0.execute_batch(
             "PRAGMA foreign_keys = ON; PRAGMA cache_size = -128; PRAGMA journal_size_limit = 4194304;",
         )?;
@@ -83,18 +81,6 @@ impl Database {
 
     pub fn one<T: FromRow>(&self, sql: &str, params: &[Value]) -> Result<T> {
         self.first(sql, params)?.ok_or_else(|| damaged("a row is missing"))
-    }
-
-    /// The id, text, time and terms of an owner's memories that hold any of the terms.
-    pub fn memory_candidates<T: FromRow>(&self, owner: &Name, terms: &[String]) -> Result<Vec<T>> {
-        // Terms are letters and digits alone, so quoting them leaves no query syntax.
-        let any_term = terms.iter().map(|term| format!("\"{term}\"")).collect::<Vec<_>>().join(" OR ");
-        self.all(
-            "SELECT m.id, m.text, m.created_at, m.terms
-             FROM memory_index CROSS JOIN memories m ON m.id = memory_index.rowid
-             WHERE memory_index MATCH $1 AND m.owner = $2 ORDER BY bm25(memory_index), m.id DESC LIMIT $3",
-            params![any_term, owner, MAX_CANDIDATES],
-        )
     }
 
     pub fn check(&self) -> Result<()> {

@@ -3,8 +3,7 @@
 use super::{Action, Failure, Phase, Supervisor};
 use crate::briefing::notices;
 use crate::event::{
-    Activity, Cause, Change, Clearing, CycleCommand, CycleReason, Ending, Handoff, HandoffAuthor, RequestId, State,
-    Thread,
+    Activity, Cause, Change, Clearing, CycleReason, Ending, Handoff, HandoffAuthor, Order, RequestId, State, Thread,
 };
 use crate::message::envelope;
 
@@ -125,6 +124,6 @@ impl Supervisor {
     }
 
     fn asking_command(&self) -> Option<i64> {
-        self.inbox.command.as_ref().filter(|(_, command)| *command == CycleCommand::Ask).map(|&(id, _)| id)
+        self.inbox.command.as_ref().filter(|(_, command)| *command == Order::Ask).map(|&(id, _)| id)
     }
 }

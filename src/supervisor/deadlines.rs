@@ -6,6 +6,8 @@ use crate::event::Moment;
 pub enum Deadline {
     /// The configuration files have stopped changing.
     Reload,
+    /// A schedule or an obligation has come due.
+    Due,
     /// The session has been idle for `sleep_after`.
     Sleep,
     /// A start or a turn has made no progress, or an interrupt has had no effect.

@@ -3,10 +3,11 @@
 //! Mail stays in the store until the session can take it at once: between turns, or at a tool
 //! boundary. So a batch is formed as late as it can be, and a cycle finds nothing in the pipe.
 
+use super::cycling::Cycle;
 use super::{Action, Supervisor};
 use crate::briefing::notices;
 use crate::event::{Activity, Cause, Change, MAX_RECORDED, RequestId, Ticket};
-use crate::message::{Delivery, MessageId, clip, envelope};
+use crate::message::{Delivery, MessageId, Urgency, clip, envelope};
 
 /// Where the batch that is being fetched will go.
 pub enum Collecting {
@@ -28,10 +29,23 @@ pub struct Written {
 impl Supervisor {
     pub(super) fn start_turn(&mut self) {
         // What a failed attempt left in the conversation is tried alone, so that new mail shares no blame.
-        if self.inbox.has_mail && (self.unseen.is_empty() || !self.session.unfinished) {
+        let is_free = self.unseen.is_empty() || !self.session.unfinished;
+        if self.inbox.mail.is_some_and(|urgency| is_free || urgency == Urgency::Now) {
             self.collect(Collecting::NewTurn);
         } else {
             self.open_with(&[]);
+        }
+    }
+
+    /// The mail itself opens the next turn, so nothing is written that the interrupt could overtake.
+    pub(super) fn interrupt_if_urgent(&mut self) {
+        // Until its input is taken a turn has not begun, and an interrupt would do nothing.
+        let has_begun = self.live.written.iter().all(|written| written.taken);
+        let is_wanted = self.inbox.mail == Some(Urgency::Now) && self.cycle == Cycle::None && has_begun;
+        if let Some(turn) = self.live.turn.as_mut().filter(|turn| is_wanted && !turn.yields_to_mail) {
+            turn.yields_to_mail = true;
+            self.actions.push(Action::Interrupt);
+            self.record(Activity::Interrupted { by: None });
         }
     }
 
@@ -40,12 +54,13 @@ impl Supervisor {
         self.live.collecting = Some(collecting);
     }
 
-    pub(super) fn on_collected(&mut self, deliveries: &[Delivery], more: bool) {
+    pub(super) fn on_collected(&mut self, deliveries: &[Delivery], left: Option<Urgency>) {
         let Some(collecting) = self.live.collecting.take() else { return };
-        self.inbox.has_mail = more;
+        // What an interrupt did not bring in, another would not either.
+        self.inbox.mail = left.min(Some(Urgency::Next));
         match collecting {
-            // An empty batch from a queue that is not empty means that a suspect holds it: see `batch_len`.
-            Collecting::NewTurn if deliveries.is_empty() && !more => {}
+            // An empty batch from a queue that is not empty means that a suspect holds it: see `next_batch`.
+            Collecting::NewTurn if deliveries.is_empty() && !self.has_work() => {}
             Collecting::NewTurn => self.open_with(deliveries),
             Collecting::Boundary { request, additions } => {
                 if !deliveries.is_empty() {
@@ -63,9 +78,10 @@ impl Supervisor {
         let messages = deliveries.iter().map(|delivery| delivery.message.id).collect();
         self.live.written.push(Written { ticket, messages, taken: false });
         self.session.begun = true;
+        self.live.has_worked = false;
         self.actions.push(Action::Say { ticket, text: parts.join("\n") });
         self.open_turn(cause);
-        for Delivery { message, repeat } in deliveries {
+        for Delivery { message, repeat, .. } in deliveries {
             let text = clip(&message.text, MAX_RECORDED);
             self.record(Activity::Received { id: message.id, from: message.from.clone(), text, repeat: *repeat });
         }
@@ -87,7 +103,9 @@ impl Supervisor {
 
     fn open_with(&mut self, deliveries: &[Delivery]) {
         let handed_over = self.session.unfinished && self.briefing.is_some();
-        let carry_on = (handed_over || deliveries.is_empty()).then(|| notices::CARRY_ON.to_owned());
+        let is_prompted = deliveries.iter().any(|delivery| delivery.message.terms.urgency.wakes());
+        let carry_on = (handed_over || !is_prompted && self.session.unfinished || deliveries.is_empty())
+            .then(|| notices::CARRY_ON.to_owned());
         let notice = self.notice.take().filter(|_| self.session.unfinished).or(carry_on);
         let parts = self.briefing.take().into_iter().chain(notice.as_deref().map(envelope::notice)).collect();
         if !self.session.begun {

@@ -100,6 +100,7 @@ impl Supervisor {
                 self.notice = Some(notices::stalled(&tool));
                 self.count_setback(format!("{tool} stalled"));
             }
+            None if turn.yields_to_mail => self.notice = Some(notices::URGENT.to_owned()),
             None => self.count_setback("something in the container interrupted its turn".to_owned()),
         }
     }
@@ -122,7 +123,7 @@ impl Supervisor {
         let blame = if self.setbacks.count < MAX_SETBACKS { blame } else { Blame::Nobody };
         let work_is_fatal = blame == Blame::Input && self.live.has_answered && self.setbacks.count >= FATAL_WORK;
         let ending = work_is_fatal.then(|| Ending::Abandon { why: format!("its work kept failing ({cause})") });
-        self.clear(Clearing { blame, ending, command: None }, State::Starting);
+        self.clear(Clearing { blame, ending, ..Clearing::default() }, State::Starting);
     }
 
     /// Whatever made the agent do it is in its context, so the session ends, and not only its process.

@@ -10,7 +10,7 @@ use super::reminders::Reminded;
 use super::session::Live;
 use super::{Action, Failure, Phase, Supervisor, Wanted};
 use crate::briefing::notices;
-use crate::event::{Activity, Change, Clearing, CycleCommand, CycleReason, Ending, Recovered, State, Wait};
+use crate::event::{Activity, Change, Clearing, CycleReason, Ending, Order, Recovered, State, Wait};
 
 /// A stop waits this long for Podman and the store. What is left undone is done at the next start.
 const STOP_LIMIT: Duration = Duration::from_secs(20);
@@ -100,12 +100,19 @@ impl Supervisor {
 
     /// Carries out a command that needs no word from the agent.
     fn obey_at_once(&mut self) -> bool {
-        let (command, ending) = match self.inbox.command.clone() {
-            Some((id, CycleCommand::Fresh { note })) => (id, Some(Ending::Reset { note })),
-            Some((id, CycleCommand::Ask)) if !self.session.begun => (id, None),
-            Some((_, CycleCommand::Ask)) | None => return false,
-        };
-        self.clear(Clearing { ending, command: Some(command), ..Clearing::default() }, State::Cycling);
+        let Some((id, order)) = self.inbox.command.clone() else { return false };
+        let carried_out = Clearing { command: Some(id), ..Clearing::default() };
+        match order {
+            Order::Fresh { note } => {
+                self.clear(Clearing { ending: Some(Ending::Reset { note }), ..carried_out }, State::Cycling)
+            }
+            // Removing the container stops whatever it does, even if it hangs.
+            Order::Interrupt { by } => {
+                self.clear(Clearing { stopped_by: Some(by), ..carried_out }, self.status().state)
+            }
+            Order::Ask if !self.session.begun => self.clear(carried_out, State::Cycling),
+            Order::Ask => return false,
+        }
         true
     }
 
@@ -124,8 +131,10 @@ impl Supervisor {
             self.live.watches_calls = true;
             self.actions.push(Action::WatchCalls);
         }
-        if self.live.turn.is_some() || self.live.collecting.is_some() {
+        if self.live.collecting.is_some() {
             return;
+        } else if self.live.turn.is_some() {
+            return self.interrupt_if_urgent();
         }
         if take(&mut self.live.news_is_due) {
             self.deadlines.set(Deadline::News, self.now + NEWS_PATIENCE);
@@ -158,8 +167,8 @@ impl Supervisor {
         self.deadlines.clear(Deadline::Sleep);
     }
 
-    fn has_work(&self) -> bool {
-        self.inbox.has_mail || self.session.unfinished
+    pub(super) fn has_work(&self) -> bool {
+        self.inbox.wakes() || self.session.unfinished
     }
 
     pub(super) fn exit(&mut self) {

@@ -42,7 +42,7 @@ use crate::event::{
     Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RefusedHost, RequestId, SessionEvent,
     SessionRecord, State, Status, Ticket, Wait, WaitReason,
 };
-use crate::message::{Delivery, MessageId};
+use crate::message::{Delivery, MessageId, Urgency};
 
 /// Editors save in several steps; the files are read once they have been quiet for this long.
 const RELOAD_DEBOUNCE: Duration = Duration::from_millis(40);
@@ -71,10 +71,10 @@ pub enum Event {
         blame: Blame,
     },
     Inbox(Inbox),
-    /// The outcome of [`Action::Collect`]. `more` says that the queue is not empty yet.
+    /// The outcome of [`Action::Collect`]. `left` is the urgency of what still waits.
     Collected {
         deliveries: Vec<Delivery>,
-        more: bool,
+        left: Option<Urgency>,
     },
     /// Bytes arrived from the model.
     Progress,
@@ -126,6 +126,8 @@ pub enum Action {
     Interrupt,
     Save(Change),
     ReadInbox,
+    /// Fire the schedules and deadlines that have come due, and then read the inbox.
+    RunDue,
     Reload,
     Exit(Option<Failure>),
 }
@@ -271,7 +273,7 @@ impl Supervisor {
             Event::Handoff { request, call, note, unfinished } => self.on_handoff(request, &call, note, unfinished),
             Event::Died { cause, blame } => self.on_death(cause, blame),
             Event::Inbox(inbox) => self.on_inbox(inbox),
-            Event::Collected { deliveries, more } => self.on_collected(&deliveries, more),
+            Event::Collected { deliveries, left } => self.on_collected(&deliveries, left),
             Event::Progress => self.on_progress(),
             Event::ApiFault(wait) => self.live.fault = Some(wait),
             Event::StoreTrouble(trouble) => {
@@ -290,6 +292,7 @@ impl Supervisor {
     fn on_deadline(&mut self, deadline: Deadline) {
         match deadline {
             Deadline::Reload => self.actions.push(Action::Reload),
+            Deadline::Due => self.actions.push(Action::RunDue),
             Deadline::Sleep => self.live.sleepy = true,
             Deadline::Stall => self.on_stall(),
             Deadline::Wait => self.end_wait(),

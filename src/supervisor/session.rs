@@ -11,7 +11,7 @@ use crate::event::{
     Activity, Cause, Change, Hook, HookAnswer, HookKind, MAX_RECORDED, Moment, RefusedHost, RequestId, SessionEvent,
     Subject, Thread, ToolCall, TurnEnd, Wait, WaitReason,
 };
-use crate::message::{clip, first_line};
+use crate::message::{Urgency, clip, first_line};
 
 /// The container decides how many calls and subagents it reports, so each table of them has a limit.
 pub const MAX_TRACKED: usize = 256;
@@ -39,6 +39,8 @@ pub struct Live {
     /// The session is pausing before a retry of its own.
     pub retrying: Option<Wait>,
     pub sleepy: bool,
+    /// The store knows of work since the last mail.
+    pub has_worked: bool,
     pub untold_refusals: Vec<RefusedHost>,
 }
 
@@ -48,6 +50,8 @@ pub struct Turn {
     pub has_answered: bool,
     /// It has been interrupted for making no progress.
     pub stalled: Option<Stalled>,
+    /// It has been interrupted for urgent mail.
+    pub yields_to_mail: bool,
 }
 
 pub enum Stalled {
@@ -96,7 +100,8 @@ impl Supervisor {
         if self.live.turn.is_some() {
             return;
         }
-        self.live.turn = Some(Turn { cause, began_at: self.now, has_answered: false, stalled: None });
+        self.live.turn =
+            Some(Turn { cause, began_at: self.now, has_answered: false, stalled: None, yields_to_mail: false });
         self.live.news_is_due = false;
         self.deadlines.clear(Deadline::News);
         self.stay_awake();
@@ -134,6 +139,9 @@ impl Supervisor {
             Subject::Path(path) => Subject::Path(clip(path, MAX_RECORDED)),
             Subject::Text(text) => Subject::Text(clip(text, MAX_RECORDED)),
         };
+        if !call.tool.starts_with("mcp__verger__") && !replace(&mut self.live.has_worked, true) {
+            self.save(Change::Worked);
+        }
         let subagent = thread != Thread::Main;
         self.record(Activity::Called { tool: call.tool.clone(), subject: subject.clone(), subagent });
         if self.live.running.len() < MAX_TRACKED {
@@ -170,7 +178,7 @@ impl Supervisor {
                 additions.push(ask);
             } else {
                 additions.extend(self.nudge_after(&calls));
-                if self.inbox.has_mail && self.live.collecting.is_none() {
+                if self.inbox.mail >= Some(Urgency::Next) && self.live.collecting.is_none() {
                     return self.collect(Collecting::Boundary { request, additions });
                 }
             }
@@ -195,6 +203,9 @@ impl Supervisor {
                 self.save(Change::Unfinished(self.live.background > 0 || self.live.news_is_due));
                 let unprompted_since = (turn.cause != Cause::Mail).then_some(turn.began_at);
                 self.save(Change::TurnCompleted { final_text, unprompted_since });
+                if self.live.background == 0 && !self.live.news_is_due && self.live.written.is_empty() {
+                    self.save(Change::Rested);
+                }
                 self.count_handoff_step();
             }
             (TurnEnd::Interrupted, _) => self.on_interrupted(turn),

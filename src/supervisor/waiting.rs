@@ -47,6 +47,10 @@ impl Supervisor {
         if inbox.over_budget.is_none() && self.waits_for(WaitReason::Budget) {
             self.end_wait();
         }
+        match inbox.next_due {
+            Some(due) => self.deadlines.set(Deadline::Due, due),
+            None => self.deadlines.clear(Deadline::Due),
+        }
         self.inbox = inbox;
     }
 

@@ -1,47 +1,20 @@
-//! The tools that an agent calls. Their wording is in every model request, so it is kept short.
+//! The tools that an agent calls.
 
-use std::fmt::Write;
+mod results;
+mod specs;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+pub use specs::offered;
 
 use crate::briefing::MAX_NOTE;
-use crate::claude::{Text, ToolSpec};
-use crate::config::Mask;
-use crate::message::{Draft, MAX_TEXT, MessageId, check_text, clip, envelope};
-use crate::store::{Store, StoreError};
+use crate::claude::Text;
+use crate::config::{Budget, Mask, parse_deadline};
+use crate::event::{State, Usd};
+use crate::message::{Draft, MAX_TEXT, MessageId, Owes, Priority, Reference, Urgency, check_text, clip, envelope};
+use crate::store::{Selection, Store, StoreError};
 
-pub const TOOLS: &[ToolSpec] = &[
-    ToolSpec {
-        name: "send",
-        description: "Send a message to a person or another agent, by name. It wakes an agent, so send only what \
-                      needs saying. Any answer comes as mail: do not wait for it.",
-        schema: || {
-            let re = json!({ "type": "integer", "description": "The id of the message that this answers" });
-            object(&["to", "text"], json!({ "to": { "type": "string" }, "text": { "type": "string" }, "re": re }))
-        },
-    },
-    ToolSpec {
-        name: "handoff",
-        description: "End this session and go on in a fresh one, which starts from your note alone. Call it when asked.",
-        schema: || {
-            let unfinished = json!({ "type": "boolean", "description": "Whether to carry on at once" });
-            object(&["note"], json!({ "note": { "type": "string" }, "unfinished": unfinished }))
-        },
-    },
-    ToolSpec {
-        name: "remember",
-        description: "Keep a fact, decision or lesson in your private memory. Write one at a time, so that it makes \
-                      sense alone.",
-        schema: || object(&["text"], json!({ "text": { "type": "string" } })),
-    },
-    ToolSpec {
-        name: "recall",
-        description: "Search your memory, by words or with a question.",
-        schema: || object(&["query"], json!({ "query": { "type": "string" } })),
-    },
-];
+const PAGE: u32 = 20;
 
 /// A call whose arguments have been read.
 #[derive(Debug, PartialEq)]
@@ -51,12 +24,16 @@ pub enum Call {
         note: String,
         unfinished: Option<bool>,
     },
-    Store(StoreCall),
+    Store(Box<StoreCall>),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum StoreCall {
     Send(Draft),
+    Overview,
+    Read(Selection),
+    Watch(String, Selection),
+    Start { agent: String, brief: String, allowance: Option<Usd> },
     Remember(String),
     Recall(String),
 }
@@ -66,47 +43,83 @@ pub fn parse(tool: &str, arguments: &str, mask: &Mask) -> Result<Call, String> {
     let masked = |text: Text| mask.applied(text.0);
     // No text within its own limit takes more than this, even with every character escaped.
     check_text(arguments, 8 * MAX_TEXT).map_err(|error| format!("Bad arguments: {error}."))?;
-    Ok(match tool {
+    Ok(Call::Store(Box::new(match tool {
         "send" => {
-            let Send { to, text, re } = read(arguments)?;
-            Call::Store(StoreCall::Send(Draft { to: to.0, text: masked(text), re, key: None }))
+            let Send { to, text, re, urgency, priority, owes, deadline, mut refs, invite, close } = read(arguments)?;
+            refs.retain(|word| mask.applied(word.to_string()) == word.to_string());
+            let deadline = deadline
+                .as_deref()
+                .map(parse_deadline)
+                .transpose()
+                .map_err(|error| format!("Bad arguments: {error}."))?;
+            StoreCall::Send(Draft {
+                to: masked(to),
+                text: masked(text),
+                re,
+                key: None,
+                priority,
+                urgency,
+                owes,
+                deadline,
+                refs,
+                invite,
+                close,
+            })
+        }
+        "read" => {
+            let Read { r#in: place, thread, search, before, agent } = read(arguments)?;
+            let selection = Selection { place, thread, search: search.map(|words| words.0), before, limit: PAGE };
+            match agent {
+                Some(agent) => StoreCall::Watch(agent, selection),
+                None if selection == (Selection { limit: PAGE, ..Selection::default() }) => StoreCall::Overview,
+                None => StoreCall::Read(selection),
+            }
+        }
+        "start" => {
+            let Start { to, text, usd } = read(arguments)?;
+            StoreCall::Start { agent: to, brief: masked(text), allowance: usd }
         }
         "handoff" => {
             let Handoff { note, unfinished } = read(arguments)?;
             let note = masked(note);
             check_text(&note, MAX_NOTE).map_err(|error| format!("Not saved: {error}."))?;
-            Call::Handoff { note, unfinished }
+            return Ok(Call::Handoff { note, unfinished });
         }
-        "remember" => Call::Store(StoreCall::Remember(masked(read::<Remember>(arguments)?.text))),
-        "recall" => Call::Store(StoreCall::Recall(read::<Recall>(arguments)?.query.0)),
+        "remember" => StoreCall::Remember(masked(read::<Remember>(arguments)?.text)),
+        "recall" => StoreCall::Recall(read::<Recall>(arguments)?.query.0),
         _ => return Err("There is no such tool.".to_owned()),
-    })
+    })))
 }
 
 impl StoreCall {
     /// The inner result is the model's to read. The outer error is the store's own trouble.
-    pub fn run(&self, store: &Store) -> Result<Result<String, String>, StoreError> {
+    pub fn run(&self, store: &Store, budget: Budget) -> Result<Result<String, String>, StoreError> {
         let outcome = match self {
-            Self::Send(draft) => store.send(draft).map(|id| format!("Sent as message {id}.")),
+            Self::Send(draft) => store.send(draft).map(|receipt| results::sent(&receipt, draft.to.starts_with('#'))),
+            Self::Overview => results::overview(store),
+            Self::Read(selection) => results::messages(store, selection),
+            Self::Watch(agent, selection) => results::agent(store, agent, selection),
+            Self::Start { agent, brief, allowance } => {
+                store.start_instance(agent, brief, *allowance, budget).map(|(name, allowance)| {
+                    let is_down = store
+                        .published(&name.base())
+                        .is_ok_and(|(status, _)| matches!(status.state, State::Stopped | State::Failed));
+                    let caveat = if is_down {
+                        " It begins only once your operator starts that agent, which is stopped."
+                    } else {
+                        ""
+                    };
+                    format!("Started {name}, with an allowance of {allowance}.{caveat}")
+                })
+            }
             Self::Remember(text) => store.remember(text).map(|_| "Remembered.".to_owned()),
-            Self::Recall(query) => store.recall(query).map(|memories| {
-                let mut found = String::new();
-                for memory in &memories {
-                    let text = envelope::inert(&memory.text).replace('\n', "\n  ");
-                    let _ = writeln!(found, "- ({:.10}) {text}", memory.created_at.to_string());
-                }
-                if memories.is_empty() { "Nothing in your memory matches.".to_owned() } else { found }
-            }),
+            Self::Recall(query) => store.recall(query).map(|found| results::memories(&found)),
         };
         match outcome {
             Err(StoreError::Refused(refusal)) => Ok(Err(envelope::inert(&format!("Not done: {refusal}.")))),
             other => other.map(Ok),
         }
     }
-}
-
-fn object(required: &[&str], properties: Value) -> Value {
-    json!({ "type": "object", "properties": properties, "required": required })
 }
 
 fn read<T: DeserializeOwned>(arguments: &str) -> Result<T, String> {
@@ -119,6 +132,35 @@ struct Send {
     to: Text,
     text: Text,
     re: Option<MessageId>,
+    #[serde(default)]
+    urgency: Urgency,
+    #[serde(default)]
+    priority: Priority,
+    owes: Option<Owes>,
+    deadline: Option<String>,
+    #[serde(default)]
+    refs: Vec<Reference>,
+    invite: Option<Vec<String>>,
+    #[serde(default)]
+    close: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Read {
+    r#in: Option<String>,
+    thread: Option<MessageId>,
+    search: Option<Text>,
+    before: Option<i64>,
+    agent: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Start {
+    to: String,
+    text: Text,
+    usd: Option<Usd>,
 }
 
 #[derive(Deserialize)]
@@ -142,6 +184,8 @@ struct Recall {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn parse(tool: &str, arguments: &str) -> Result<Call, String> {
@@ -158,9 +202,8 @@ mod tests {
 
     #[test]
     fn half_an_emoji_does_not_lose_the_text() {
-        let Ok(Call::Store(StoreCall::Remember(text))) = parse("remember", r#"{"text":"cut \ud83d"}"#) else {
-            panic!()
-        };
+        let Ok(Call::Store(call)) = parse("remember", r#"{"text":"cut \ud83d"}"#) else { panic!() };
+        let StoreCall::Remember(text) = *call else { panic!() };
         assert!(text.starts_with("cut \u{fffd}"));
     }
 }

@@ -33,6 +33,15 @@ pub struct AgentView {
     pub queued: u64,
     pub oldest_queued_at: Option<Moment>,
     pub set_aside: u64,
+    /// Queued messages that do not wake it, because agents were only talking.
+    pub held: u64,
+    /// Messages that it has read and not answered.
+    pub owes: u64,
+    /// For an instance.
+    pub started_by: Option<Name>,
+    pub allowance_usd: Option<Usd>,
+    #[serde(skip)]
+    has_ended: bool,
     pub spent_today_usd: Usd,
     pub config_error: Option<String>,
     pub change_pending: bool,
@@ -86,6 +95,11 @@ impl AgentView {
             queued: standing.queued,
             oldest_queued_at: standing.oldest_queued_at,
             set_aside: standing.set_aside,
+            held: standing.held,
+            owes: standing.owes,
+            allowance_usd: standing.instance.as_ref().map(|instance| instance.allowance),
+            has_ended: standing.instance.as_ref().is_some_and(|instance| !instance.is_live),
+            started_by: standing.instance.map(|instance| instance.starter),
             spent_today_usd: standing.spent_today,
             config_error: status.config_error,
             change_pending: status.change_pending,
@@ -99,7 +113,8 @@ impl AgentView {
     pub fn why(&self) -> Option<String> {
         let reason = self.reason.iter().chain(&self.detail).cloned().collect::<Vec<_>>().join(": ");
         let next = match self.state {
-            State::Stopped | State::Failed => Some(format!("`verger start {}` starts it", self.name)),
+            _ if self.has_ended => Some("it has ended".to_owned()),
+            State::Stopped | State::Failed => Some(format!("`verger start {}` starts it", self.name.base())),
             _ => self.until.map(|until| format!("next try at {}", local_time(until))),
         };
         let parts: Vec<_> = [reason].into_iter().filter(|reason| !reason.is_empty()).chain(next).collect();
@@ -118,6 +133,11 @@ impl AgentView {
             self.config_error.as_ref().map(|error| format!("{error} ({kept})")),
             self.change_pending.then(|| "new settings apply when it is next idle".to_owned()),
             (self.set_aside > 0).then(|| format!("messages set aside: {}", self.set_aside)),
+            (self.held > 0)
+                .then(|| format!("messages held, since agents were only talking: {}; write to it to go on", self.held)),
+            (self.owes > 0 && matches!(self.state, State::Idle | State::Asleep))
+                .then(|| format!("answers that it owes: {}", self.owes)),
+            self.started_by.as_ref().zip(self.allowance_usd).map(|(by, usd)| format!("started by {by}, with {usd}")),
             self.refusals(),
         ];
         let servers = self.failed_servers.iter().map(|(server, error)| format!("MCP server {server} failed: {error}"));

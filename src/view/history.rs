@@ -13,7 +13,7 @@ const MAX_CALL: usize = 160;
 pub fn entry_lines(entry: &Entry) -> Option<Line> {
     let within = |subagent: bool| Line::styled(DIM, if subagent { "(subagent) " } else { "" });
     let (style, label, text): (_, _, Line) = match &entry.activity {
-        Activity::Turn { cause: Cause::Mail | Cause::Handoff } => return None,
+        Activity::Turn { cause: Cause::Mail | Cause::Handoff } | Activity::Finished { .. } => return None,
         Activity::Turn { cause: Cause::UnfinishedWork } => (DIM, "turn", "carries on with unfinished work".into()),
         Activity::Turn { cause: Cause::BackgroundTask } => (DIM, "turn", "a background task has news".into()),
         Activity::Started => (DIM, "daemon", "started".into()),
@@ -21,6 +21,8 @@ pub fn entry_lines(entry: &Entry) -> Option<Line> {
         Activity::Woke { resumed } => {
             (DIM, "session", format!("{} {}", entry.session, if *resumed { "resumes" } else { "opens" }).into())
         }
+        Activity::Interrupted { by: Some(by) } => (NOTABLE, "stop", format!("{by} stops the work in hand").into()),
+        Activity::Interrupted { by: None } => (NOTABLE, "urgent", "mail interrupts the turn".into()),
         Activity::Slept => (DIM, "session", "sleeps".into()),
         Activity::Received { id, from, text, repeat } => {
             let head =

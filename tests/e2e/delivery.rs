@@ -118,7 +118,7 @@ fn what_the_agent_sends_is_the_reply_in_place_of_its_final_text() {
 
 #[test]
 #[ignore = "needs scripts/test"]
-fn final_text_never_goes_to_an_agent() {
+fn final_text_never_goes_to_an_agent_and_a_reply_that_is_owed_is_asked_for_once() {
     let team = Team::running("");
     team.agent("qa", "");
     team.ok(&["start", "qa"]);
@@ -128,7 +128,9 @@ fn final_text_never_goes_to_an_agent() {
     requests.sort_by_key(|request| request.system_prompt().contains("You are qa,"));
     assert_has(requests[0].news(), "from=\"qa\" kind=\"agent\"");
     requests[1].reply(Reply::text("Asked."));
-    team.end_turn(&requests[0]);
+    let reminded = team.step(&requests[0], Reply::text("Done."));
+    assert_has(reminded.news(), "You still owe a reply to qa (message 2)");
+    team.end_turn(&reminded);
 
     team.assert_no_request(700);
     assert_eq!(team.json(&["status", "qa"])["queued"], 0);

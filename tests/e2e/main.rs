@@ -24,6 +24,8 @@ mod own_things;
 mod sandbox;
 mod sleep;
 mod systemd;
+mod teams;
+mod urgency;
 mod waiting;
 
 use std::fs::{self, Permissions};

@@ -5,6 +5,7 @@ pub mod postgres;
 pub mod tls;
 pub mod web;
 
+use std::cell::RefCell;
 use std::env;
 use std::fs;
 use std::io::Write;
@@ -37,6 +38,8 @@ pub struct Team {
     /// Given to every command.
     pub env: Vec<(&'static str, PathBuf)>,
     pub scratch: TempDir,
+    /// Requests that came while another agent's was awaited.
+    set_by: RefCell<Vec<Request>>,
 }
 
 #[derive(Debug)]
@@ -60,7 +63,13 @@ impl Team {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().join(format!("my équipe {}", "x".repeat(90)));
         let env = vec![("VERGER_HOME", root.clone()), ("VERGER_PODMAN_SOCKET", scratch.path().join("podman.sock"))];
-        let team = Self { model: Model::start().unwrap(), home: Home::at(&root, scratch.path().into()), env, scratch };
+        let team = Self {
+            model: Model::start().unwrap(),
+            home: Home::at(&root, scratch.path().into()),
+            env,
+            scratch,
+            set_by: RefCell::default(),
+        };
         team.configure("");
         team.write("api-key", &format!("{KEY}\n"));
         team
@@ -71,6 +80,14 @@ impl Team {
         let team = Self::new();
         team.agent("dev", settings);
         team.ok(&["start", "dev"]);
+        team
+    }
+
+    /// A team of these agents with their settings, started.
+    pub fn of(agents: &[(&str, &str)]) -> Self {
+        let team = Self::new();
+        agents.iter().for_each(|(name, settings)| team.agent(name, settings));
+        team.ok(&["start", "--all"]);
         team
     }
 
@@ -149,6 +166,27 @@ impl Team {
         self.model.next(PATIENCE).expect("the model got no request")
     }
 
+    /// The agent's next request, whatever the others do meanwhile.
+    #[track_caller]
+    pub fn request_of(&self, agent: &str) -> Request {
+        let mut set_by = self.set_by.borrow_mut();
+        loop {
+            if let Some(place) = set_by.iter().position(|request| request.is_from(agent)) {
+                return set_by.remove(place);
+            }
+            set_by.push(self.request());
+        }
+    }
+
+    /// Has the agent make one of verger's calls and end its turn. Gives the call's result.
+    #[track_caller]
+    pub fn call_and_rest(&self, agent: &str, request: &Request, tool: &str, arguments: Value) -> String {
+        request.reply(Reply::verger(tool, arguments));
+        let result = self.request_of(agent);
+        result.reply(Reply::text("Done."));
+        result.news()
+    }
+
     /// Sends to `dev`, and gives the request that the message causes.
     #[track_caller]
     pub fn ask(&self, text: &str) -> Request {
@@ -180,7 +218,7 @@ impl Team {
 
     #[track_caller]
     pub fn assert_no_request(&self, millis: u64) {
-        let request = self.model.next(Duration::from_millis(millis));
+        let request = self.set_by.borrow_mut().pop().or_else(|| self.model.next(Duration::from_millis(millis)));
         assert_eq!(request.map(|request| request.news()), None, "the model got a request");
     }
 

@@ -1,11 +1,12 @@
-//! `verger demo`: one agent, one job, in a home that is thrown away.
+//! `verger demo`: one job, in a home that is thrown away.
 
+mod alone;
 mod script;
+mod team;
 
 use std::env;
 use std::fs;
 use std::io;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,31 +16,25 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use self::script::Play;
 use super::error::{CliError, Result};
 use super::new::obtain_key;
 use super::open_store;
 use super::output::print;
 use super::running::{await_ready, ensure_image, refuse_root, sweep};
-use super::talking::await_reply;
-use super::watching::print_history;
 use crate::config::{ApiKey, DEFAULT_IMAGE, Home, KeyError};
-use crate::event::{Activity, CycleCommand, State, WaitReason};
-use crate::message::{Draft, Name};
+use crate::event::{Activity, Order, State, WaitReason};
+use crate::message::{Draft, Name, Owes, Voice};
 use crate::scripted::Model;
-use crate::store::Store;
-use crate::view::{DIM, Line, STRONG};
+use crate::store::{Entry, Store};
+use crate::view::{AgentView, DIM, Line, STRONG, entry_lines};
 
-const JOB: &str =
-    "`sh test.sh` fails in your workspace. Find out why, fix it, and commit the fix in a new git repository.";
-const HABIT: &str = r#"[[habit]]
-name = "test-after-edit"
-tool_patterns = ["{Edit,Write}(*.sh)", "Bash(sed -i*)"]
-reminder = "You changed a script: run the tests again before you commit."
-"#;
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const PATIENCE: Duration = Duration::from_secs(20 * 60);
+const REFRESH: Duration = Duration::from_millis(50);
 
-pub fn run(own_home: &Home, live: bool) -> Result {
+pub fn run(own_home: &Home, as_team: bool, live: bool) -> Result {
     refuse_root()?;
+    let play = if as_team { team::play() } else { alone::play() };
     let failed = || CliError::io("set up the demo");
     let (base_url, key) = if live {
         let api = own_home.load_team()?.api;
@@ -47,12 +42,16 @@ pub fn run(own_home: &Home, live: bool) -> Result {
             Err(missing @ KeyError::Missing(_)) => obtain_key()?.ok_or(missing)?,
             stored => stored?,
         };
-        print(Line::styled(STRONG, format!("The model is the real one, at {}. The budget is $1.", api.base_url)))?;
+        print(Line::styled(
+            STRONG,
+            format!("The model is the real one, at {}. The budget is $1 an agent.", api.base_url),
+        ))?;
         (api.base_url, key)
     } else {
         let model = Model::start().map_err(failed())?;
         let url = model.url();
-        thread::spawn(move || script::play(&model));
+        let steps = play.steps.clone();
+        thread::spawn(move || script::perform(&model, steps));
         print(Line::styled(STRONG, "The model is scripted: no key is needed and nothing is spent."))?;
         print("Claude Code, its container and the commands in it are real. `verger demo --live` uses the real model.")?;
         (url, ApiKey::parse("scripted", "the demo")?)
@@ -60,68 +59,104 @@ pub fn run(own_home: &Home, live: bool) -> Result {
     ensure_image(own_home, DEFAULT_IMAGE)?;
 
     let root = tempfile::Builder::new().prefix("verger-demo-").tempdir().map_err(failed())?;
-    let (home, agent) = (Home::at(root.path(), own_home.user.clone()), Name::agent("dev")?);
-    write_files(&home, &agent, &base_url, &key).map_err(failed())?;
+    let home = Home::at(root.path(), own_home.user.clone());
+    write_files(&home, &play, &base_url, &key).map_err(failed())?;
     // From here a signal has to end the daemon and remove the home, not just end this process.
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, interrupted.clone()).map_err(failed())?;
     }
-    let mut daemon = Command::new(env::current_exe().map_err(failed())?)
-        .args(["run", agent.as_str()])
-        .env("VERGER_HOME", root.path())
-        .stdin(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .map_err(failed())?;
-    await_ready(&home, &agent, &mut daemon);
-    let outcome = watch(&home, &agent, live, &interrupted);
-    let _ = kill_process(Pid::from_child(&daemon), Signal::TERM);
-    let _ = daemon.wait();
-    outcome.and(sweep(&home, &agent))?;
-    print(Line::styled(DIM, "\nThe demo's home and container are gone. `verger new dev` makes an agent of your own."))
+    let mut daemons = Vec::new();
+    let mut outcome = home.agents().into_iter().try_for_each(|agent| {
+        let mut command = Command::new(env::current_exe().map_err(failed())?);
+        command
+            .args(["run", agent.as_str()])
+            .env("VERGER_HOME", root.path())
+            .stdin(Stdio::null())
+            .stderr(Stdio::null());
+        let mut daemon = command.spawn().map_err(failed())?;
+        await_ready(&home, &agent, &mut daemon);
+        daemons.push((agent, daemon));
+        Ok(())
+    });
+    // So small a job never fills a real context, so the cycle is asked for.
+    outcome = outcome.and_then(|()| watch(&home, &play, live && !as_team, &interrupted));
+    for (agent, mut daemon) in daemons {
+        let _ = kill_process(Pid::from_child(&daemon), Signal::TERM);
+        let _ = daemon.wait();
+        outcome = outcome.and(sweep(&home, &agent));
+    }
+    outcome?;
+    print(Line::styled(DIM, "\nThe demo's home and containers are gone. `verger new dev` makes an agent of your own."))
 }
 
-fn write_files(home: &Home, agent: &Name, base_url: &str, key: &ApiKey) -> io::Result<()> {
-    let write =
-        |path: &Path, text: &str| Home::make_private(&path.with_file_name("")).and_then(|()| fs::write(path, text));
-    let settings = format!(
-        "api.base_url = {base_url:?}\nsession.cycle_at = {}\nnudge.after_tool_calls = 3\nbudget.daily_usd = 1\n",
-        script::CYCLE_AT
+fn write_files(home: &Home, play: &Play, base_url: &str, key: &ApiKey) -> io::Result<()> {
+    let agents = play.files.iter().filter(|(path, _)| path.ends_with("agent.toml")).count();
+    let team = (
+        "verger.toml".to_owned(),
+        format!("me = \"you\"\napi.base_url = {base_url:?}\nbudget.team_daily_usd = {agents}\n"),
     );
-    write(&home.team_file(), "me = \"you\"\n")?;
-    write(&home.agent_file(agent), &settings)?;
-    write(&home.role_file(agent), "You are a careful developer.")?;
-    write(&home.habit_folders(agent)[0].join("demo.toml"), HABIT)?;
-    let workspace = home.private_workspace(agent);
-    write(&workspace.join("add.sh"), "echo $(($1 - $2))\n")?;
-    write(&workspace.join("test.sh"), "sum=$(sh add.sh 2 3)\necho \"2 + 3 = $sum\"\n[ \"$sum\" = 5 ]\n")?;
+    for (path, text) in play.files.iter().chain([&team]) {
+        let path = home.config.join(path);
+        Home::make_private(&path.with_file_name(""))?;
+        fs::write(path, text)?;
+    }
     key.save(&home.config.join("api-key"))
 }
 
-fn watch(home: &Home, agent: &Name, live: bool, interrupted: &AtomicBool) -> Result {
-    let store = open_store(home)?;
+fn watch(home: &Home, play: &Play, mut owes_cycle: bool, interrupted: &AtomicBool) -> Result {
+    let (store, started) = (open_store(home)?, Instant::now());
     print("")?;
-    let id = store.send(&Draft { to: agent.to_string(), text: JOB.to_owned(), ..Draft::default() })?;
-    let (mut shown, mut owes_cycle) = (0, live);
-    let reply = await_reply(home, &store, id, Some(Instant::now() + PATIENCE), |view| {
-        print_history(&store, agent, &mut shown, false)?;
-        // So small a job never fills a real context, so the cycle is asked for.
-        if owes_cycle && has_been_nudged(&store, agent)? {
-            owes_cycle = false;
-            store.command(agent, &CycleCommand::Ask)?;
+    let job =
+        Draft { to: play.lead.to_owned(), text: play.job.to_owned(), owes: Some(Owes::Report), ..Draft::default() };
+    let id = store.send(&job)?.id;
+    let mut shown: Vec<_> = home.agents().into_iter().map(|agent| (agent, 0)).collect();
+    loop {
+        let answer = store.trace(id)?.direct.and_then(|progress| progress.answer);
+        for (agent, entry) in news(&store, &mut shown)? {
+            let name = if shown.len() > 1 { format!("{agent:<10}") } else { String::new() };
+            let margin = " ".repeat(name.len());
+            entry_lines(&entry)
+                .map_or(Ok(()), |line| print(Line::styled(STRONG, name).append(line.hanging(&margin))))?;
+            if owes_cycle && matches!(entry.activity, Activity::Nudged { .. }) {
+                owes_cycle = false;
+                store.command(&agent, &Order::Ask)?;
+            }
         }
-        let passes = [WaitReason::RateLimit, WaitReason::Outage].iter().any(|r| view.reason == Some(r.to_string()));
-        match view.state {
-            _ if interrupted.load(Ordering::Relaxed) => Err(CliError::Demo("it was interrupted".to_owned())),
-            State::Waiting if passes => Ok(()),
-            State::Waiting | State::Stopped => Err(CliError::Demo(view.summary())),
-            _ => Ok(()),
+        match answer.map(|answer| store.message(answer)).transpose()? {
+            Some(reply) if reply.voice == Voice::Supervisor => return Err(CliError::Demo(reply.text)),
+            Some(reply) => {
+                return print(
+                    Line::styled(STRONG, format!("\n{} replies: ", play.lead)).plain(reply.text.trim()).hanging("  "),
+                );
+            }
+            None if interrupted.load(Ordering::Relaxed) => return Err(CliError::Demo("it was interrupted".to_owned())),
+            None if started.elapsed() > PATIENCE => return Err(CliError::Demo("it took too long".to_owned())),
+            None => shown.iter().try_for_each(|(agent, _)| require_able(&AgentView::read(home, &store, agent)?))?,
         }
-    })?;
-    print(Line::styled(STRONG, format!("\n{agent} replies: ")).plain(reply.text.trim()).hanging("  "))
+        thread::sleep(REFRESH);
+    }
 }
 
-fn has_been_nudged(store: &Store, agent: &Name) -> Result<bool> {
-    Ok(store.history(agent, 0)?.iter().any(|entry| matches!(entry.activity, Activity::Nudged { .. })))
+/// What the agents have done since the entries with these numbers, in order of time.
+fn news(store: &Store, shown: &mut [(Name, i64)]) -> Result<Vec<(Name, Entry)>> {
+    let mut news = Vec::new();
+    for (agent, last) in shown {
+        for entry in store.history(agent, *last)? {
+            *last = entry.number;
+            news.push((agent.clone(), entry));
+        }
+    }
+    news.sort_by_key(|(_, entry)| entry.at);
+    Ok(news)
+}
+
+fn require_able(view: &AgentView) -> Result {
+    let passes =
+        [WaitReason::RateLimit, WaitReason::Outage].iter().any(|reason| view.reason == Some(reason.to_string()));
+    match view.state {
+        State::Waiting if passes => Ok(()),
+        State::Waiting | State::Stopped | State::Failed => Err(CliError::Demo(view.summary())),
+        State::Starting | State::Asleep | State::Idle | State::Working | State::Cycling => Ok(()),
+    }
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::event::{CycleCommand, Ending};
+use crate::event::{Ending, Order};
 
 const ASK: &str = "Call `handoff` now";
 
@@ -58,7 +58,11 @@ fn a_threshold_that_a_fresh_session_exceeds_ends_the_daemon() {
 #[test]
 fn a_long_first_message_is_not_taken_for_a_bad_threshold() {
     let mut world = World::new(policy());
-    world.queue.push(Delivery { message: Message { text: "x".repeat(100_000), ..delivery(1).message }, repeat: false });
+    world.queue.push(Delivery {
+        message: Message { text: "x".repeat(100_000), ..delivery(1).message },
+        repeat: false,
+        owed: true,
+    });
     world.wake();
     world.respond(120_000);
     assert!(told(&world.boundary(&["Bash"])).contains(ASK));
@@ -67,7 +71,7 @@ fn a_long_first_message_is_not_taken_for_a_bad_threshold() {
 #[test]
 fn cycling_a_session_that_has_not_begun_costs_nothing() {
     let mut world = World::new(policy());
-    world.inbox.command = Some((1, CycleCommand::Ask));
+    world.inbox.command = Some((1, Order::Ask));
     assert_eq!(world.wake(), [Action::Clear(Clearing { command: Some(1), ..Clearing::default() })]);
     assert_eq!(world.state(), State::Asleep);
 }

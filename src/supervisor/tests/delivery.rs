@@ -90,3 +90,31 @@ fn a_stop_clears_the_container_and_starts_nothing() {
     assert_eq!((clearings(&actions).len(), world.outcome()), (1, Some(None)));
     assert!(!actions.contains(&Action::Launch) && world.session.unfinished);
 }
+
+#[test]
+fn urgent_mail_interrupts_once_and_opens_the_next_turn_with_the_reason() {
+    let mut world = World::working(policy());
+    let interrupts = |actions: Vec<Action>| actions.iter().filter(|action| **action == Action::Interrupt).count();
+    assert_eq!([world.mail_with(Urgency::Now), world.mail_with(Urgency::Now)].map(interrupts), [1, 0]);
+    let next = world.end_turn(TurnEnd::Interrupted);
+    assert!(told(&next).contains("for the urgent mail") && told(&next).contains("MAIL-3"));
+    assert_eq!((interrupts(next), world.supervisor.setbacks.last_cause()), (0, None));
+}
+
+#[test]
+fn later_mail_wakes_nobody_and_queued_mail_waits_for_the_turn_to_end() {
+    let mut world = World::new(policy());
+    assert_eq!([world.mail_with(Urgency::Later), world.pass(DAY)].concat(), []);
+    assert!(told(&world.mail()).contains("MAIL-1"));
+    world.mail_with(Urgency::Queued);
+    assert_eq!(told(&world.boundary(&["Bash"])), "");
+    assert!(told(&world.complete()).contains("MAIL-3"));
+}
+
+#[test]
+fn what_comes_due_is_run_then_without_a_container() {
+    let mut world = World::new(policy());
+    world.inbox.next_due = Some(Moment(0) + DAY);
+    world.wake();
+    assert_eq!((world.pass(DAY - SECOND), world.pass(SECOND)), (vec![], vec![Action::RunDue]));
+}

@@ -54,7 +54,8 @@ fn progress_a_tools_own_time_out_a_retry_and_the_store_each_put_off_the_stall() 
 fn a_start_may_be_slow_but_not_endless() {
     let mut supervisor = Supervisor::new(policy(), SECOND, Moment(0));
     supervisor.handle(Event::Tick, Moment(0));
-    let recovered = Recovered { inbox: Inbox { has_mail: true, ..Inbox::default() }, ..Recovered::default() };
+    let recovered =
+        Recovered { inbox: Inbox { mail: Some(Urgency::Next), ..Inbox::default() }, ..Recovered::default() };
     assert!(supervisor.handle(Event::Cleared(Ok(Box::new(recovered))), Moment(0)).contains(&Action::Launch));
     assert_eq!(supervisor.next_deadline(), Some(Moment(0) + 15 * MINUTE));
     assert_eq!(clearings(&supervisor.handle(Event::Tick, Moment(0) + 15 * MINUTE)).len(), 1);

@@ -16,7 +16,7 @@ use crate::event::{
     State, Subject, Thread, ToolCall, TurnEnd,
 };
 use crate::habits::{HabitSet, Pattern, PatternSet};
-use crate::message::{Delivery, Message, MessageId, Name, Voice};
+use crate::message::{Delivery, Message, MessageId, Urgency, Voice};
 
 const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_secs(60);
@@ -45,16 +45,7 @@ fn call(tool: &str) -> ToolCall {
 }
 
 fn delivery(id: i64) -> Delivery {
-    let from = Name::agent("ada").unwrap();
-    let message = Message {
-        id: MessageId(id),
-        from,
-        voice: Voice::Person,
-        text: format!("MAIL-{id}"),
-        re: None,
-        sent_at: Moment(0),
-    };
-    Delivery { message, repeat: false }
+    Delivery { message: Message::sample(id, "ada", Voice::Person, &format!("MAIL-{id}")), repeat: false, owed: true }
 }
 
 /// Plays the driver, with a store and a container that always work. The test plays the model.
@@ -112,9 +103,10 @@ impl World {
             Action::Clear(clearing) => return Some(Event::Cleared(Ok(Box::new(self.recover(clearing))))),
             Action::Launch => return Some(Event::Session(SessionEvent::Ready)),
             Action::Collect { .. } => {
-                return Some(Event::Collected { deliveries: self.queue.split_off(0), more: false });
+                return Some(Event::Collected { deliveries: self.queue.split_off(0), left: None });
             }
             Action::ReadInbox => return Some(Event::Inbox(self.inbox())),
+            Action::RunDue => self.inbox.next_due = None,
             Action::Say { ticket, .. } => {
                 self.session.begun = true;
                 return Some(Event::Session(SessionEvent::Taken(*ticket)));
@@ -141,7 +133,7 @@ impl World {
     }
 
     fn inbox(&self) -> Inbox {
-        Inbox { has_mail: !self.queue.is_empty(), ..self.inbox.clone() }
+        Inbox { mail: self.queue.iter().map(|mail| mail.message.terms.urgency).max(), ..self.inbox.clone() }
     }
 
     fn wake(&mut self) -> Vec<Action> {
@@ -149,8 +141,14 @@ impl World {
     }
 
     fn mail(&mut self) -> Vec<Action> {
+        self.mail_with(Urgency::Next)
+    }
+
+    fn mail_with(&mut self, urgency: Urgency) -> Vec<Action> {
         self.sent += 1;
-        self.queue.push(delivery(self.sent));
+        let mut mail = delivery(self.sent);
+        mail.message.terms.urgency = urgency;
+        self.queue.push(mail);
         self.wake()
     }
 

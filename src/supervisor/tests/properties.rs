@@ -3,13 +3,13 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::event::{Activity, Blame, CycleCommand, Ticket, Wait, WaitReason};
+use crate::event::{Activity, Blame, Order, Ticket, Wait, WaitReason};
 use crate::supervisor::Reload;
 
 #[derive(Clone, Debug)]
 enum Step {
-    Mail,
-    Command(CycleCommand),
+    Mail(Urgency),
+    Command(Order),
     Boundary,
     HandOff(Option<bool>),
     Pass(Duration),
@@ -49,13 +49,13 @@ fn any_step() -> impl Strategy<Value = Step> {
         Event::Reloaded(Ok(Box::new(Reload { policy: Policy { resume: false, ..policy() }, relaunch: false }))),
     ];
     prop_oneof![
-        4 => Just(Step::Mail),
+        4 => prop::sample::select(vec![Urgency::Next, Urgency::Next, Urgency::Now, Urgency::Queued]).prop_map(Step::Mail),
         4 => Just(Step::Boundary),
         10 => any_session_event().prop_map(|event| Step::Event(Event::Session(event))),
         3 => prop::sample::select(others).prop_map(Step::Event),
         2 => prop::sample::select(vec![SECOND, 7 * MINUTE, DAY]).prop_map(Step::Pass),
         1 => any::<Option<bool>>().prop_map(Step::HandOff),
-        1 => prop::sample::select(vec![CycleCommand::Ask, CycleCommand::Fresh { note: None }]).prop_map(Step::Command),
+        1 => prop::sample::select(vec![Order::Ask, Order::Interrupt { by: crate::message::Name::agent("ada").unwrap() }, Order::Fresh { note: None }]).prop_map(Step::Command),
     ]
 }
 
@@ -64,7 +64,7 @@ fn play(steps: Vec<Step>) -> World {
     for step in steps {
         let was_awake = world.supervisor.phase == crate::supervisor::Phase::Awake;
         let actions = match step.clone() {
-            Step::Mail => world.mail(),
+            Step::Mail(urgency) => world.mail_with(urgency),
             Step::Command(command) => {
                 world.inbox.command = Some((1, command));
                 world.wake()

@@ -1,12 +1,14 @@
+mod team;
+
 use std::sync::mpsc;
 
 use tempfile::TempDir;
 
 use super::history::{KEPT_ENTRIES, KEPT_MESSAGES, PRUNE_EVERY};
 use super::*;
-use crate::config::Budget;
+use crate::config::{Budget, DeclaredChannel, Roster};
 use crate::event::{Activity, Blame, Change, Charge, Clearing, Recovered, Transcript, Usd};
-use crate::message::{Draft, MAX_QUEUE, MessageId};
+use crate::message::{Channel, Draft, MAX_QUEUE, MessageId};
 
 const BUDGET: Budget = Budget { daily: Usd(1_000), team_daily: None };
 
@@ -24,6 +26,11 @@ fn draft(to: &str, text: &str) -> Draft {
     Draft { to: to.to_owned(), text: text.to_owned(), ..Draft::default() }
 }
 
+fn roster(agents: &[&str]) -> Roster {
+    let channels = [(Channel::team(), DeclaredChannel::default())].into();
+    Roster { me: name("ada"), agents: agents.iter().map(|agent| name(agent)).collect(), channels }
+}
+
 fn lease(folder: &TempDir, agent: &str) -> Store {
     Store::lease(&folder.path().join("db"), name(agent), Box::new(|_| None)).unwrap()
 }
@@ -32,12 +39,12 @@ impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let ada = Store::open(&folder.path().join("db"), name("ada"), Box::new(|_| None)).unwrap();
-        ada.introduce(&name("ada"), &[name("dev"), name("qa")]).unwrap();
+        ada.introduce(&roster(&["dev", "ops", "qa"])).unwrap();
         Self { dev: lease(&folder, "dev"), ada, folder }
     }
 
     fn send(&self) -> MessageId {
-        self.ada.send(&draft("dev", "Hello.")).unwrap()
+        self.ada.send(&draft("dev", "Hello.")).unwrap().id
     }
 
     /// The ids of the next batch, each with whether it is a repeat.
@@ -57,10 +64,10 @@ impl Fixture {
     /// Stores many messages to `dev` at this stage, faster than `send` could.
     fn fill(&self, count: i64, stage: &str) {
         let messages = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
-                        INSERT INTO messages (sender, voice, sent_at, text) SELECT 'ada', 'person', 0, 'x' FROM n";
+                        INSERT INTO messages (sender, address, place, voice, sent_at, text) SELECT 'ada', 'dev', 'ada dev', 'person', 0, 'x' FROM n";
         self.ada.db.execute(messages, params![count]).unwrap();
-        let deliveries = "INSERT OR IGNORE INTO deliveries (recipient, message, bytes, owed, stage, seen_at)
-                          SELECT 'dev', id, 1, 0, $1, 0 FROM messages";
+        let deliveries = "INSERT OR IGNORE INTO deliveries (recipient, message, sender, bytes, owed, stage, seen_at)
+                          SELECT 'dev', id, 'ada', 1, 0, $1, 0 FROM messages";
         self.ada.db.execute(deliveries, params![stage]).unwrap();
     }
 }
@@ -83,15 +90,15 @@ fn the_doorbell_is_rung_before_the_commit_and_let_go_after_it() {
     let (tell, told) = mpsc::channel();
     let doorbell = move |_: &Name| {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
-        tell.send((dev.has_mail().unwrap(), theirs)).unwrap();
+        tell.send((dev.waiting_mail().unwrap().is_some(), theirs)).unwrap();
         Some(ours.into())
     };
     let ada = Store::open(&folder.path().join("db"), name("ada"), Box::new(doorbell)).unwrap();
     let daemon = lease(&folder, "dev");
-    let sender = std::thread::spawn(move || ada.send(&draft("dev", "Hello.")).unwrap());
+    let sender = std::thread::spawn(move || ada.send(&draft("dev", "Hello.")).unwrap().id);
     let (had_mail, connection) = told.recv().unwrap();
     std::io::read_to_string(connection).unwrap();
-    assert!(!had_mail && daemon.has_mail().unwrap());
+    assert!(!had_mail && daemon.waiting_mail().unwrap().is_some());
     sender.join().unwrap();
 }
 
@@ -99,8 +106,8 @@ fn the_doorbell_is_rung_before_the_commit_and_let_go_after_it() {
 fn a_key_makes_a_retry_harmless_and_cannot_swallow_another_message() {
     let store = Fixture::new();
     let keyed = |text| Draft { key: Some("k".to_owned()), ..draft("dev", text) };
-    let id = store.ada.send(&keyed("one")).unwrap();
-    assert_eq!(store.ada.send(&keyed("one")).unwrap(), id);
+    let id = store.ada.send(&keyed("one")).unwrap().id;
+    assert_eq!(store.ada.send(&keyed("one")).unwrap().id, id);
     assert_eq!(refusal(store.ada.send(&keyed("two"))), Refusal::KeyInUse(id));
     assert_eq!(store.collect().len(), 1);
 }
@@ -146,25 +153,28 @@ fn a_suspect_is_set_aside_only_once_a_turn_works_without_it_and_strikes_outlive_
         store.dev = lease(&store.folder, "dev");
     }
     assert_eq!(
-        (store.dev.collect(false).unwrap(), store.ada.trace(bad).unwrap().stage),
-        ((vec![], true), Stage::Queued)
+        (store.dev.collect(false).unwrap(), store.ada.trace(bad).unwrap().deliveries[0].stage),
+        ((vec![], Some(crate::message::Urgency::Next)), Stage::Queued)
     );
     store.respond(&[]);
-    assert_eq!((store.collect(), store.ada.trace(bad).unwrap().stage), (vec![(good, false)], Stage::SetAside));
+    assert_eq!(
+        (store.collect(), store.ada.trace(bad).unwrap().deliveries[0].stage),
+        (vec![(good, false)], Stage::SetAside)
+    );
     assert_eq!(refusal(store.ada.retry(good)), Refusal::NotSetAside(good));
 }
 
 #[test]
 fn final_text_answers_each_person_once_and_only_for_what_was_seen() {
     let store = Fixture::new();
-    let from_agent = lease(&store.folder, "qa").send(&draft("dev", "Hello.")).unwrap();
+    let from_agent = lease(&store.folder, "qa").send(&draft("dev", "Hello.")).unwrap().id;
     let [first, second, unseen] = [(); 3].map(|()| store.send());
     store.collect();
     store.respond(&[from_agent, first, second]);
     let complete = [Change::TurnCompleted { final_text: "Done.".to_owned(), unprompted_since: None }];
     store.dev.apply(&[complete.clone(), complete].concat()).unwrap();
     let reply = store.ada.received(10).unwrap().into_iter().map(|(message, _)| message.id).collect::<Vec<_>>();
-    let answers = [from_agent, first, second, unseen].map(|id| store.ada.trace(id).unwrap().answer);
+    let answers = [from_agent, first, second, unseen].map(|id| store.ada.trace(id).unwrap().deliveries[0].answer);
     assert_eq!((reply.len(), answers), (1, [None, Some(reply[0]), Some(reply[0]), None]));
 }
 

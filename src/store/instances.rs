@@ -1,0 +1,198 @@
+//! Instances: agents that another starts for one job. The daemon of the agent that one is made from runs it.
+
+use std::time::Duration;
+
+use super::sql::{columns, params};
+use super::sqlite::Durability;
+use super::{Refusal, Result, Store, StoreError, Write};
+use crate::briefing::notices;
+use crate::config::Budget;
+use crate::event::{Moment, Usd};
+use crate::message::{Draft, MAX_HOPS, MessageId, Name, Owes, Voice};
+
+const MAX_DEPTH: i64 = 3;
+/// The most that one agent pays for at a time, with those that they start.
+const MAX_LIVE: i64 = 8;
+const LIFETIME: Duration = Duration::from_secs(24 * 3_600);
+/// An allowance that is not given is a quarter of what the starter has left, up to this.
+const USUAL_ALLOWANCE: Usd = Usd(5_000_000);
+/// How many of an agent's ended instances keep their history.
+const KEPT_HISTORIES: i64 = 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instance {
+    pub starter: Name,
+    pub payer: Name,
+    depth: i64,
+    pub allowance: Usd,
+    /// With that of the instances that it started.
+    pub spent: Usd,
+    brief: MessageId,
+    ends_at: Moment,
+    pub is_live: bool,
+}
+
+columns!(Instance { starter, payer, depth, allowance, spent, brief, ends_at, is_live });
+
+impl Store {
+    /// Gives the instance's name and its allowance.
+    pub fn start_instance(
+        &self,
+        agent: &str,
+        brief: &str,
+        allowance: Option<Usd>,
+        budget: Budget,
+    ) -> Result<(Name, Usd)> {
+        self.write(Durability::PowerCut, |write| {
+            let (base, is_agent) = self.principal(agent)?;
+            if !is_agent || base.is_instance() {
+                return Err(Refusal::NotStartable(base).into());
+            } else if !self.charter.borrow().may.start.covers(&base) {
+                return Err(Refusal::MayNot { verb: "start", whom: base.to_string() }.into());
+            }
+            let (payer, depth) =
+                self.instance(write.me)?.map_or((write.me.clone(), 1), |own| (own.payer, own.depth + 1));
+            write.require_room(&payer, depth)?;
+            let left = self.budget_left(budget)?;
+            let allowance = allowance.unwrap_or(Usd(left.0 / 4).min(USUAL_ALLOWANCE));
+            if allowance <= Usd(0) || allowance >= left {
+                return Err(Refusal::BadAllowance(left).into());
+            }
+            let number =
+                write.db.one("SELECT coalesce(max(number), 0) + 1 FROM instances WHERE base = $1", params![base])?;
+            let name = base.instance(number);
+            write.introduce(&name, Voice::Agent)?;
+            write.db.execute(
+                "INSERT INTO instances (name, base, number, starter, payer, depth, allowance, brief, ends_at)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8)",
+                params![name, base, number, write.me, payer, depth, allowance, write.now + LIFETIME],
+            )?;
+            let draft =
+                Draft { to: name.to_string(), text: brief.to_owned(), owes: Some(Owes::Report), ..Draft::default() };
+            let brief = write.send(&draft)?.id;
+            write.db.execute("UPDATE instances SET brief = $2 WHERE name = $1", params![name, brief])?;
+            write.wake(&base);
+            Ok((name, allowance))
+        })
+    }
+
+    pub fn instance(&self, name: &Name) -> Result<Option<Instance>> {
+        if !name.is_instance() {
+            return Ok(None);
+        }
+        let query = "SELECT starter, payer, depth, allowance, spent, brief, ends_at, stage = 'live' FROM instances WHERE name = $1";
+        self.db.first(query, params![name])
+    }
+
+    /// Those whose files have not been removed, each with whether it is live.
+    pub fn instances_of(&self, base: &Name) -> Result<Vec<(Name, bool)>> {
+        let query =
+            "SELECT name, stage = 'live' FROM instances WHERE base = $1 AND stage <> 'removed' ORDER BY number + 0";
+        self.db.all(query, params![base])
+    }
+
+    pub fn stop_instance(&self, name: &Name, why: &str) -> Result<()> {
+        self.write(Durability::PowerCut, |write| write.end_instance(name, why))
+    }
+
+    /// Its container and its files are gone.
+    pub fn forget_instance(&self, name: &Name) -> Result<()> {
+        self.write(Durability::Crash, |write| {
+            write.charge_abandoned_requests(name)?;
+            write.db.execute("UPDATE instances SET stage = 'removed' WHERE name = $1", params![name])?;
+            for table in ["memories", "fired_habits"] {
+                write.db.execute(&format!("DELETE FROM {table} WHERE owner = $1"), params![name])?;
+            }
+            let oldest = "SELECT name FROM instances WHERE base = $1 AND stage = 'removed' ORDER BY number DESC LIMIT 5 OFFSET $2";
+            for old in write.db.all::<Name>(oldest, params![write.me, KEPT_HISTORIES])? {
+                for table in ["activity", "sessions"] {
+                    write.db.execute(&format!("DELETE FROM {table} WHERE owner = $1"), params![old])?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn end_of_life(&self) -> Result<Option<Moment>> {
+        Ok(self.instance(&self.me)?.filter(|own| own.is_live).map(|own| own.ends_at))
+    }
+}
+
+impl Write<'_> {
+    /// An instance that waits for nothing is done, and its last words go to its starter.
+    pub(super) fn finish_if_done(&mut self) -> Result<()> {
+        let Some(own) = self.store.instance(self.me)?.filter(|own| own.is_live) else { return Ok(()) };
+        let is_waiting = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
+                          WHERE d.sender = $1 AND d.owed = 1 AND m.owes <> 'ack')";
+        if self.db.one(is_waiting, params![self.me])? {
+            return Ok(());
+        }
+        let brief = "SELECT owed FROM deliveries WHERE recipient = $1 AND message = $2";
+        if self.db.first(brief, params![self.me, own.brief])? == Some(true) {
+            let text: String = self.db.one("SELECT last_words FROM agents WHERE name = $1", params![self.me])?;
+            let draft = Draft { to: own.starter.to_string(), text, re: Some(own.brief), ..Draft::default() };
+            match self.send(&draft) {
+                // Ending tells the starter that there is no answer.
+                Ok(_) | Err(StoreError::Refused(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.end_instance(self.me, "it has ended")
+    }
+
+    pub(super) fn end_if_too_old(&mut self) -> Result<()> {
+        let is_too_old = self.store.end_of_life()?.is_some_and(|end| end <= self.now);
+        if is_too_old { self.end_instance(self.me, "its day is over") } else { Ok(()) }
+    }
+
+    pub(super) fn end_if_spent(&mut self) -> Result<()> {
+        match self.store.instance(self.me)?.filter(|own| own.spent >= own.allowance) {
+            Some(own) => self.end_instance(self.me, &format!("its allowance of {} is spent", own.allowance)),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn end_instance_briefed_by(&mut self, brief: MessageId) -> Result<()> {
+        let query = "SELECT name FROM instances WHERE stage = 'live' AND brief = $1";
+        self.db.first(query, params![brief])?.map_or(Ok(()), |name| self.end_instance(&name, "its brief was cancelled"))
+    }
+
+    /// Does nothing to an agent that is no live instance.
+    pub(super) fn end_instance(&mut self, name: &Name, why: &str) -> Result<()> {
+        let end = "UPDATE instances SET stage = 'ended' WHERE name = $1 AND stage = 'live' RETURNING starter";
+        let Some(starter) = self.db.first::<Name>(end, params![name])? else { return Ok(()) };
+        self.retire(name, why)?;
+        // What is left of the allowance is the starter's again.
+        self.wake(&starter);
+        self.wake(&name.base());
+        Ok(())
+    }
+
+    /// Nothing more is delivered to it, nothing is owed either way, and its own instances end.
+    pub(super) fn retire(&mut self, name: &Name, why: &str) -> Result<()> {
+        self.db.execute("UPDATE principals SET is_gone = 1 WHERE name = $1", params![name])?;
+        self.default_on(name, false, |id| notices::ended(name, why, id))?;
+        let withdraw =
+            "UPDATE deliveries SET stage = 'cancelled' WHERE recipient = $1 AND (stage <> 'kept' OR seen_at IS NULL)";
+        self.db.execute(withdraw, params![name])?;
+        self.db.execute("UPDATE deliveries SET owed = 0 WHERE sender = $1 AND owed = 1", params![name])?;
+        let started: Vec<Name> =
+            self.db.all("SELECT name FROM instances WHERE starter = $1 AND stage = 'live'", params![name])?;
+        started.iter().try_for_each(|instance| self.end_instance(instance, "its starter has ended"))
+    }
+
+    fn require_room(&self, payer: &Name, depth: i64) -> Result<()> {
+        let live: i64 =
+            self.db.one("SELECT count(*) FROM instances WHERE stage = 'live' AND payer = $1", params![payer])?;
+        let limit = if depth > MAX_DEPTH {
+            "instances go only 3 deep, so do this part yourself"
+        } else if live >= MAX_LIVE {
+            "8 instances are running on this budget already; wait for one to end"
+        } else if self.next_hop()? > MAX_HOPS {
+            "agents have only been passing this on, with no other work"
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::InstanceLimit(limit).into())
+    }
+}

@@ -1,0 +1,152 @@
+//! What a principal can look back on: its own conversations, and what `may.read` shows of others.
+
+use super::messages::MESSAGE;
+use super::sql::{ToValue, columns, params};
+use super::sqlite::Durability;
+use super::{Refusal, Result, Store, StoreError};
+use crate::event::{Moment, Status};
+use crate::message::{Address, Channel, May, Message, MessageId, Name, Names, Voice};
+
+/// Whether the principal `$1` can read the message `m`.
+const READABLE: &str = "(m.sender = $1 OR m.address = $1
+    OR EXISTS (SELECT 1 FROM members WHERE channel = m.address AND name = $1 AND has_left = 0))";
+
+/// Whichever of these are given narrow it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    /// A channel, or the other side of a direct conversation.
+    pub place: Option<String>,
+    /// Any message of the thread.
+    pub thread: Option<MessageId>,
+    /// Words that must all be in it.
+    pub search: Option<String>,
+    pub before: Option<i64>,
+    pub limit: u32,
+}
+
+/// A final text, or the name of a tool that was called.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Glimpse {
+    pub number: i64,
+    pub at: Moment,
+    pub text: String,
+}
+
+columns!(Glimpse { number, at, text });
+
+impl Store {
+    /// The latest that match, newest first.
+    pub fn read(&self, selection: &Selection) -> Result<Vec<Message>> {
+        let address = selection.place.as_deref().map(|typed| self.readable_address(typed)).transpose()?;
+        let (before, limit) = (selection.before.unwrap_or(i64::MAX), i64::from(selection.limit));
+        let select = |ids: &str, value: &dyn ToValue| {
+            let query = format!(
+                "SELECT {MESSAGE} FROM messages m WHERE {ids} AND m.id < $3 AND m.is_withdrawn = 0 AND {READABLE}
+                 ORDER BY m.id DESC LIMIT $4"
+            );
+            self.db.all(&query, params![self.me, value, before, limit])
+        };
+        match (selection.thread, &selection.search, address) {
+            (Some(id), ..) => {
+                self.require_readable(id)?;
+                let root: MessageId =
+                    self.db.one("SELECT coalesce(thread, id) FROM messages WHERE id = $1", params![id])?;
+                let mut thread: Vec<Message> = select("m.thread IS NOT NULL AND m.thread = $2", &root)?;
+                if thread.len() < selection.limit as usize {
+                    thread.extend(select("m.id = $2", &root)?);
+                }
+                Ok(thread)
+            }
+            (None, Some(words), address) => {
+                if self.db.is_index_behind()? {
+                    self.write(Durability::Crash, |write| write.db.index_messages(i64::MAX))?;
+                }
+                let any_of = match &address {
+                    Some(Address::One(other)) => vec![vec![self.me.to_string(), other.to_string()]],
+                    Some(channel) => vec![vec![channel.to_string()]],
+                    None => {
+                        let own = "SELECT channel FROM members WHERE name = $1 AND has_left = 0 UNION SELECT $1";
+                        self.db.all::<String>(own, params![self.me])?.into_iter().map(|reader| vec![reader]).collect()
+                    }
+                };
+                self.db.search_messages(MESSAGE, &any_of, words, before, limit)
+            }
+            (None, None, address) => {
+                select("m.place = $2", &self.place(&address.unwrap_or(Address::Channel(Channel::team()))))
+            }
+        }
+    }
+
+    /// Another agent's state, and its latest final texts and tool names, newest first.
+    pub fn watch(&self, typed: &str, selection: &Selection) -> Result<(Status, Vec<Glimpse>)> {
+        let (agent, _) = self.principal(typed)?;
+        if agent != self.me && !self.may(|may| &may.read, &agent)? {
+            return Err(Refusal::MayNot { verb: "read", whom: agent.to_string() }.into());
+        }
+        let words = selection.search.as_deref().unwrap_or_default().split_whitespace();
+        let escaped =
+            |word: &str| word.to_ascii_lowercase().replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
+        let query = "SELECT number, at, public FROM activity WHERE owner = $1 AND number < $2 AND lower(public) LIKE $3 ESCAPE '\\'
+                     ORDER BY number DESC LIMIT $4";
+        let pattern = words.map(escaped).fold("%".to_owned(), |pattern, word| pattern + &word + "%");
+        let (before, limit) = (selection.before.unwrap_or(i64::MAX), i64::from(selection.limit));
+        Ok((self.published(&agent)?.0, self.db.all(query, params![agent, before, pattern, limit])?))
+    }
+
+    /// Everyone that this principal may write to, each with whether it is an agent.
+    pub fn colleagues(&self) -> Result<Vec<(Name, bool)>> {
+        let all = "SELECT name, is_agent FROM principals WHERE is_gone = 0 AND name <> $1 ORDER BY name";
+        let mut reachable = Vec::new();
+        for (name, is_agent) in self.db.all(all, params![self.me])? {
+            reachable.extend(self.may(|may| &may.write, &name)?.then_some((name, is_agent)));
+        }
+        Ok(reachable)
+    }
+
+    /// One that was delivered here stays readable after its channel is left.
+    pub(super) fn require_readable(&self, id: MessageId) -> Result<()> {
+        let query = format!(
+            "SELECT EXISTS (SELECT 1 FROM messages m WHERE m.id = $2
+             AND ({READABLE} OR EXISTS (SELECT 1 FROM deliveries WHERE recipient = $1 AND message = $2)))"
+        );
+        if self.db.one(&query, params![self.me, id])? { Ok(()) } else { Err(Refusal::UnknownMessage(id).into()) }
+    }
+
+    pub(super) fn place(&self, address: &Address) -> String {
+        match address {
+            Address::Channel(channel) => channel.to_string(),
+            Address::One(other) => format!("{} {}", other.min(&self.me), other.max(&self.me)),
+        }
+    }
+
+    /// Whether the settings name the other. A person may do anything, and so may an agent to its own instances.
+    pub(super) fn may(&self, verb: fn(&May) -> &Names, other: &Name) -> Result<bool> {
+        if self.voice == Voice::Person || verb(&self.charter.borrow().may).covers(other) {
+            return Ok(true);
+        }
+        self.db.one("SELECT EXISTS (SELECT 1 FROM instances WHERE name = $2 AND starter = $1)", params![self.me, other])
+    }
+
+    pub(super) fn require_may_write(&self, to: &Address) -> Result<()> {
+        let is_starter = "SELECT EXISTS (SELECT 1 FROM instances WHERE name = $1 AND starter = $2)";
+        let may = match to {
+            Address::One(name) => {
+                self.may(|may| &may.write, name)? || self.db.one(is_starter, params![self.me, name])?
+            }
+            Address::Channel(channel) => {
+                self.voice == Voice::Person || self.charter.borrow().may.write.matches(channel.as_str())
+            }
+        };
+        if may { Ok(()) } else { Err(Refusal::MayNot { verb: "write", whom: format!("to {to}") }.into()) }
+    }
+
+    fn readable_address(&self, typed: &str) -> Result<Address> {
+        match Address::try_from(typed.to_owned()) {
+            Ok(Address::Channel(channel)) => self.require_member(&channel).map(|()| Address::Channel(channel)),
+            Ok(_) | Err(_) => match self.principal(typed) {
+                Ok((name, _)) | Err(StoreError::Refused(Refusal::Gone(name))) => Ok(Address::One(name)),
+                Err(error) => Err(error),
+            },
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! A message's way into the store: who may send it, whom it wakes, and what it settles.
+
+use serde::Serialize;
+
+use super::refusal::{MAX_KEY, nearest_of};
+use super::sql::params;
+use super::sqlite::Durability;
+use super::{Refusal, Result, Store, Write};
+use crate::briefing::notices;
+use crate::event::{Activity, MAX_RECORDED};
+use crate::message::{
+    Address, Channel, Draft, MAX_HOPS, MAX_QUEUE, MAX_REFS, MAX_TEXT, MessageId, Name, Owes, Terms, Urgency, Voice,
+    check_text, clip, mentions,
+};
+
+/// What became of a message that was sent.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Receipt {
+    pub id: MessageId,
+    pub woken: Vec<Name>,
+    /// The sender may not interrupt these, so they get it at their next tool boundary.
+    pub not_interrupted: Vec<Name>,
+    /// These were not woken, because agents have only been talking.
+    pub held: Vec<Name>,
+}
+
+/// A message that has been checked.
+pub(super) struct Post<'a> {
+    pub to: Address,
+    pub voice: Voice,
+    pub text: &'a str,
+    pub re: Option<MessageId>,
+    pub terms: Terms,
+    pub key: Option<&'a str>,
+    pub hops: i64,
+}
+
+/// How one recipient gets it.
+pub(super) struct Copy {
+    pub recipient: Name,
+    pub urgency: Urgency,
+    pub owed: bool,
+    pub awaited: bool,
+    pub is_held: bool,
+}
+
+struct Reader {
+    name: Name,
+    is_agent: bool,
+    /// The message is meant for this one, and not only for the channel that it is in.
+    is_addressed: bool,
+    owes: bool,
+}
+
+impl Store {
+    /// Returns once the message is on disk.
+    pub fn send(&self, draft: &Draft) -> Result<Receipt> {
+        self.write(Durability::PowerCut, |write| write.send(draft))
+    }
+
+    /// The name, and whether it is an agent's.
+    pub fn principal(&self, typed: &str) -> Result<(Name, bool)> {
+        let query = "SELECT name, is_agent, is_gone FROM principals WHERE name = $1";
+        match self.db.first(query, params![typed])? {
+            Some((name, _, true)) => Err(Refusal::Gone(name).into()),
+            Some((name, is_agent, false)) => Ok((name, is_agent)),
+            None => {
+                let others = "SELECT name FROM principals WHERE name <> $1 AND is_gone = 0
+                              UNION SELECT channel FROM members WHERE name = $1 AND has_left = 0";
+                Err(Refusal::unknown_name(typed, &self.db.all(others, params![self.me])?).into())
+            }
+        }
+    }
+
+    fn sent_before(&self, draft: &Draft) -> Result<Option<MessageId>> {
+        let Some(key) = &draft.key else { return Ok(None) };
+        if !(1..=MAX_KEY).contains(&key.len()) {
+            return Err(Refusal::BadKey.into());
+        }
+        let query =
+            "SELECT id, text = $3 AND lower(address) = lower($4) FROM messages WHERE sender = $1 AND retry_key = $2";
+        match self.db.first(query, params![self.me, key, draft.text, draft.to])? {
+            Some((id, false)) => Err(Refusal::KeyInUse(id).into()),
+            same => Ok(same.map(|(id, _)| id)),
+        }
+    }
+}
+
+impl Write<'_> {
+    pub(super) fn send(&mut self, draft: &Draft) -> Result<Receipt> {
+        check_text(&draft.text, MAX_TEXT).map_err(Refusal::Text)?;
+        if draft.refs.len() > MAX_REFS {
+            return Err(Refusal::TooManyRefs.into());
+        }
+        if let Some(id) = self.store.sent_before(draft)? {
+            return Ok(Receipt { id, woken: Vec::new(), not_interrupted: Vec::new(), held: Vec::new() });
+        }
+        let (to, mut readers) = if draft.to.starts_with('#') { self.to_channel(draft)? } else { self.to_one(draft)? };
+        let answered = self.answered_by(draft.re, &to)?;
+        if let Some((_, creditor)) = &answered {
+            readers.iter_mut().for_each(|reader| reader.is_addressed |= reader.name == *creditor);
+        }
+        if answered.is_none() || to.channel().is_some() {
+            self.store.require_may_write(&to)?;
+        }
+        readers.retain(|reader| reader.is_agent || reader.is_addressed);
+
+        let re = draft.re.or(answered.as_ref().map(|&(id, _)| id));
+        let is_request = re.is_none() && to.channel().is_none() || draft.deadline.is_some();
+        let owes = draft.owes.unwrap_or(if is_request { Owes::Reply } else { Owes::Nothing });
+        match owes {
+            Owes::Nothing if draft.deadline.is_some() => return Err(Refusal::DeadlineForNothing.into()),
+            Owes::Nothing => {}
+            _ if !readers.iter().any(|reader| reader.owes) => return Err(Refusal::NoDebtor.into()),
+            Owes::Ack | Owes::Reply | Owes::Report => {}
+        }
+        let (hops, voice) = (self.next_hop()?, self.store.voice);
+        let deadline = draft.deadline.map(|left| self.now + left);
+        let terms =
+            Terms { priority: draft.priority, urgency: draft.urgency, owes, deadline, refs: draft.refs.clone() };
+        let post = Post { to, voice, text: &draft.text, re, terms, key: draft.key.as_deref(), hops };
+
+        let mut receipt =
+            Receipt { id: self.insert(&post)?, woken: Vec::new(), not_interrupted: Vec::new(), held: Vec::new() };
+        for reader in readers {
+            let copy = self.copy_for(reader, draft, &post, &mut receipt)?;
+            self.deliver(receipt.id, &post, &copy)?;
+        }
+        self.settle(answered.map(|(id, _)| id), receipt.id)?;
+        self.after_send(&post, &receipt)?;
+        post.to.channel().filter(|_| draft.close).map_or(Ok(()), |channel| self.close(channel))?;
+        Ok(receipt)
+    }
+
+    /// A direct message from this agent or its supervisor that no rule holds back, and that owes nothing.
+    pub(super) fn tell(
+        &mut self,
+        to: &Name,
+        voice: Voice,
+        text: &str,
+        re: Option<MessageId>,
+        urgency: Urgency,
+    ) -> Result<MessageId> {
+        let terms = Terms { urgency, ..Terms::default() };
+        let post = Post { to: Address::One(to.clone()), voice, text, re, terms, key: None, hops: 0 };
+        let id = self.insert(&post)?;
+        self.deliver(id, &post, &Copy { recipient: to.clone(), urgency, owed: false, awaited: false, is_held: false })?;
+        Ok(id)
+    }
+
+    pub(super) fn notify(&mut self, to: &Name, text: &str, re: MessageId) -> Result<MessageId> {
+        self.tell(to, Voice::Supervisor, text, Some(re), Urgency::Next)
+    }
+
+    pub(super) fn next_hop(&self) -> Result<i64> {
+        if self.store.voice == Voice::Person {
+            return Ok(0);
+        }
+        self.db.one("SELECT hops + 1 FROM agents WHERE name = $1", params![self.me])
+    }
+
+    fn to_one(&self, draft: &Draft) -> Result<(Address, Vec<Reader>)> {
+        let (name, is_agent) = self.store.principal(&draft.to)?;
+        let waiting = "SELECT count(*) FROM deliveries WHERE recipient = $1 AND stage = 'queued' AND is_direct = 1";
+        if name == *self.me {
+            Err(Refusal::ToSelf.into())
+        } else if draft.invite.is_some() || draft.close {
+            Err(Refusal::NotAChannel.into())
+        } else if self.db.one::<i64>(waiting, params![name])? >= MAX_QUEUE {
+            Err(Refusal::QueueFull(name).into())
+        } else {
+            Ok((Address::One(name.clone()), vec![Reader { name, is_agent, is_addressed: true, owes: true }]))
+        }
+    }
+
+    fn to_channel(&self, draft: &Draft) -> Result<(Address, Vec<Reader>)> {
+        let channel = Channel::try_from(draft.to.clone()).map_err(Refusal::Name)?;
+        if let Some(guests) = &draft.invite {
+            self.invite(&channel, guests)?;
+        }
+        self.store.require_open(&channel)?;
+        let members = self.store.members(&channel)?;
+        let mut mentioned = Vec::new();
+        for typed in mentions(&draft.text) {
+            let Some((name, _)) = members.iter().find(|(name, _)| name.as_str().eq_ignore_ascii_case(typed)) else {
+                let names: Vec<_> = members.iter().map(|(name, _)| name.to_string()).collect();
+                return Err(Refusal::UnknownMention {
+                    typed: clip(typed, 80),
+                    nearest: nearest_of(typed, &names),
+                    channel,
+                }
+                .into());
+            };
+            mentioned.push(name);
+        }
+        let is_for_all = mentioned.is_empty() && self.store.voice == Voice::Person;
+        let reader = |(name, is_agent): &(Name, bool)| {
+            let is_addressed = mentioned.contains(&name) || is_for_all && *is_agent;
+            Reader { name: name.clone(), is_agent: *is_agent, is_addressed, owes: is_addressed }
+        };
+        Ok((Address::Channel(channel), members.iter().filter(|(name, _)| name != self.me).map(reader).collect()))
+    }
+
+    fn copy_for(&self, reader: Reader, draft: &Draft, post: &Post, receipt: &mut Receipt) -> Result<Copy> {
+        let wakes = reader.is_agent && reader.is_addressed && draft.urgency.wakes();
+        let is_held = wakes && post.hops > MAX_HOPS;
+        let urgency = match draft.urgency {
+            _ if is_held || !reader.is_addressed => Urgency::Later,
+            Urgency::Now if wakes && !self.store.may(|may| &may.interrupt, &reader.name)? => {
+                receipt.not_interrupted.push(reader.name.clone());
+                Urgency::Next
+            }
+            urgency => urgency,
+        };
+        if wakes {
+            if is_held { &mut receipt.held } else { &mut receipt.woken }.push(reader.name.clone());
+        }
+        let wants_words = matches!(draft.owes, Some(Owes::Reply | Owes::Report)) || draft.owes.is_none() && wakes;
+        Ok(Copy {
+            owed: reader.owes && post.terms.owes != Owes::Nothing,
+            awaited: post.voice == Voice::Person
+                && reader.is_agent
+                && reader.is_addressed
+                && (wants_words || post.terms.owes == Owes::Reply),
+            recipient: reader.name,
+            urgency,
+            is_held,
+        })
+    }
+
+    fn after_send(&mut self, post: &Post, receipt: &Receipt) -> Result<()> {
+        if self.store.lease.is_none() {
+            return Ok(());
+        }
+        self.record(&Activity::Sent { id: receipt.id, to: post.to.to_string(), text: clip(post.text, MAX_RECORDED) })?;
+        if post.terms.deadline.is_some() {
+            self.wake(self.me);
+        }
+        let first_time = "UPDATE agents SET told_of_hops = 1 WHERE name = $1 AND told_of_hops = 0";
+        if !receipt.held.is_empty() && self.db.execute(first_time, params![self.me])? > 0 {
+            for person in self.db.all::<Name>("SELECT name FROM principals WHERE is_agent = 0 AND is_gone = 0", &[])? {
+                self.notify(&person, &notices::chatter(self.me, &receipt.held), receipt.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn insert(&self, post: &Post) -> Result<MessageId> {
+        let Post { to, voice, text, re, terms, key, hops } = post;
+        let number = to.channel().map(|channel| self.count_post(channel)).transpose()?;
+        let thread = "SELECT coalesce(thread, id) FROM messages WHERE id = $1";
+        let thread: Option<MessageId> = re.map_or(Ok(None), |re| self.db.first(thread, params![re]))?;
+        self.db.one(
+            "INSERT INTO messages (sender, address, place, post, voice, re, thread, sent_at, priority, urgency, owes,
+                                   deadline, refs, hops, retry_key, text)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) RETURNING id",
+            params![
+                self.me,
+                to,
+                self.store.place(to),
+                number,
+                voice,
+                re,
+                thread,
+                self.now,
+                terms.priority,
+                terms.urgency,
+                terms.owes,
+                terms.deadline,
+                terms.refs,
+                hops,
+                key,
+                text
+            ],
+        )
+    }
+
+    pub(super) fn deliver(&mut self, id: MessageId, post: &Post, copy: &Copy) -> Result<()> {
+        let rank = post.terms.priority.get() + if post.voice == Voice::Person { 0 } else { 4 };
+        let reminds = copy.owed && !copy.awaited && post.terms.owes == Owes::Reply;
+        // A deadline wakes both sides, so it lapses where talk is being stopped.
+        let due_at = post.terms.deadline.filter(|_| copy.owed && post.hops <= MAX_HOPS);
+        self.db.execute(
+            "INSERT INTO deliveries (recipient, message, sender, bytes, urgency, rank, is_direct, is_held, owed, awaited, reminds, due_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+            params![
+                copy.recipient, id, self.me, post.text.len() as u64, copy.urgency, rank, post.to.channel().is_none(), copy.is_held,
+                copy.owed, copy.awaited, reminds, due_at
+            ],
+        )?;
+        if copy.urgency.wakes() || due_at.is_some() {
+            self.wake(&copy.recipient);
+        }
+        Ok(())
+    }
+}

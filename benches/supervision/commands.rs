@@ -60,7 +60,10 @@ pub fn small_and_large(report: &mut Report) {
         let Ok(tools::Call::Store(call)) = tools::parse(tool, &arguments.to_string(), &Default::default()) else {
             panic!("{tool}")
         };
-        compare(&format!("tool {tool}"), &|team| drop(call.run(&stores[team], budget).unwrap().unwrap()));
+        compare(
+            &format!("tool {tool} {:.16}", if tool == "read" { arguments.to_string() } else { String::new() }),
+            &|team| drop(call.run(&stores[team], budget).unwrap().unwrap()),
+        );
     }
 }
 

@@ -95,7 +95,7 @@ CREATE INDEX messages_by_thread ON messages (thread, id) WHERE thread IS NOT NUL
 CREATE TABLE indexed (message INTEGER NOT NULL) STRICT;
 INSERT INTO indexed VALUES (0);
 CREATE VIRTUAL TABLE message_index USING fts5 (
-    readers, text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
+    readers, text, content = '', contentless_delete = 1, detail = column, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 CREATE TRIGGER unindex_message AFTER DELETE ON messages BEGIN
     DELETE FROM message_index WHERE rowid = old.id;
@@ -139,6 +139,12 @@ CREATE INDEX deliveries_owing ON deliveries (recipient, message) WHERE owed = 1 
 CREATE INDEX deliveries_awaited ON deliveries (recipient, message) WHERE awaited = 1 AND delivered_at IS NOT NULL;
 CREATE INDEX deliveries_due ON deliveries (due_at) WHERE owed = 1 AND due_at IS NOT NULL;
 CREATE INDEX deliveries_set_aside ON deliveries (recipient, message) WHERE stage = 'set_aside';
+
+-- With no statistics SQLite takes the primary key for as narrow as these indexes, and walks a recipient's whole history.
+ANALYZE sqlite_schema;
+INSERT INTO sqlite_stat1 VALUES ('deliveries', 'deliveries', '1000000 100000 1'), ('deliveries', 'deliveries_by_message', '1000000 2');
+INSERT INTO sqlite_stat1 SELECT 'deliveries', name, '100 10 5 2 1' FROM sqlite_schema WHERE tbl_name = 'deliveries' AND sql LIKE '%WHERE%';
+ANALYZE sqlite_schema;
 
 CREATE TABLE schedules (
     owner   TEXT NOT NULL REFERENCES principals,

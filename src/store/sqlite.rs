@@ -56,7 +56,11 @@ impl Database {
 
     /// Gives the number of rows changed.
     pub fn execute(&self, sql: &str, params: &[Value]) -> Result<usize> {
-        Ok(self.bind(sql, params)?.raw_execute()?)
+        let mut statement = self.bind(sql, params)?;
+        let changed = statement.raw_execute()?;
+        #[cfg(test)]
+        super::tests::count_steps(&statement);
+        Ok(changed)
     }
 
     pub fn all<T: FromRow>(&self, sql: &str, params: &[Value]) -> Result<Vec<T>> {
@@ -72,6 +76,9 @@ impl Database {
             });
             found.push(T::from_row(&mut values.collect::<Result<Vec<_>>>()?.into_iter().peekable())?);
         }
+        drop(rows);
+        #[cfg(test)]
+        super::tests::count_steps(&statement);
         Ok(found)
     }
 

@@ -29,7 +29,7 @@ impl Database {
         limit: i64,
     ) -> Result<Vec<T>> {
         let words: Vec<_> =
-            words.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).take(MAX_WORDS).collect();
+            words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(MAX_WORDS).collect();
         if words.is_empty() {
             return Ok(Vec::new());
         }

@@ -30,7 +30,7 @@ pub fn play() -> Play {
         (
             "reviewer",
             "Please review",
-            Reply::bash("git clone -q /repo app && cd app && git show --stat && sh add.sh 2"),
+            Reply::bash("git clone -q /repo app && cd app && git show --stat && sh add.sh 2 || true"),
         ),
         ("reviewer", "A diff hides", send("developer", objection)),
         ("reviewer", "This call did not run", send("developer", objection)),
@@ -42,7 +42,7 @@ pub fn play() -> Play {
             send("reviewer", "A missing number is now refused by name. Please look again."),
         ),
         ("developer", "Sent as message", Reply::text("It is with the reviewer again.")),
-        ("reviewer", "look again", Reply::bash("cd /workspace/app && git pull -q && sh add.sh 2")),
+        ("reviewer", "look again", Reply::bash("cd /workspace/app && git pull -q && sh add.sh 2 || true")),
         ("reviewer", "parameter not set", send("developer", "approved.")),
         ("reviewer", "Sent as message", Reply::text("Approved.")),
         ("developer", "approved", send("qa", "Please test fix-add, which the reviewer has approved.")),

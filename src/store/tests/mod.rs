@@ -1,8 +1,11 @@
+mod scale;
 mod team;
 
 use std::sync::mpsc;
 
 use tempfile::TempDir;
+
+pub use self::scale::count_steps;
 
 use super::history::{KEPT_ENTRIES, KEPT_MESSAGES, PRUNE_EVERY};
 use super::*;

@@ -19,9 +19,9 @@ account_home() { getent passwd "$account" | cut -d: -f6; }
 # Fills the array `drop` with the words that turn a root command into one run by the account.
 # The environment is built from nothing, so that no credential of the caller's leaks in.
 prepare_drop() {
-  drop=(setpriv --reuid "$account" --regid "$account" --init-groups
+  drop=(setpriv --reuid "$account" --regid "$(id -g "$account")" --init-groups
     env -i -C "$(account_home)" HOME="$(account_home)" USER="$account" LANG=C.UTF-8
-    PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin XDG_RUNTIME_DIR="$runtime_dir")
+    PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin ${runtime_dir:+XDG_RUNTIME_DIR="$runtime_dir"})
   local name
   for name in TERM NO_COLOR RUST_BACKTRACE http_proxy https_proxy no_proxy \
     VERGER_BASE_IMAGE VERGER_SMALL_DISK VERGER_CARGO VERGER_CHAOS_KILLS VERGER_CHAOS_SEED; do

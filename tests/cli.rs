@@ -34,8 +34,7 @@ fn new_stores_the_key_privately_once_and_makes_an_agent_that_checks() {
 
     // Every line that the new file suggests is valid too.
     let template = fs::read_to_string(team.home.config.join("agents/dev/agent.toml")).unwrap();
-    fs::create_dir_all(team.scratch.path().join("code/app")).unwrap();
-    team.env.push(("HOME", team.scratch.path().into()));
+
     team.agent("dev", &template.split_once("\n\n").unwrap().1.replace("\n# ", "\n")[2..]);
     team.ok(&["check", "dev"]);
 }

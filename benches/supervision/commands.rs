@@ -24,7 +24,7 @@ pub fn small_and_large(report: &mut Report) {
             report.figure(&label, large / small, "x");
         }
     };
-    let commands: [&[&str]; 16] = [
+    let commands: [&[&str]; 17] = [
         &["send", "dev", "Hello."],
         &["send", "#team", "Hello."],
         &["status"],
@@ -34,6 +34,7 @@ pub fn small_and_large(report: &mut Report) {
         &["read", "--search", "words"],
         &["read", "--search", "w7 words"],
         &["owed"],
+        &["report"],
         &["channel", "list"],
         &["inbox"],
         &["trace", "7"],

@@ -38,7 +38,7 @@ pub fn soak(report: &mut Report) {
         if let Some(call) = call {
             request = team.step(&request, call);
         }
-        // A reading comes 99 turns after a container's start, when the daemon is at its largest.
+
         if turn % TURNS_A_SESSION == 1 {
             request = team.step(&request, Reply::verger("handoff", json!({ "note": "A note." })));
         }
@@ -49,11 +49,14 @@ pub fn soak(report: &mut Report) {
         }
     }
     let (first, last) = (readings[0], readings[4]);
-    report.target("daemon RSS after 5,000 turns and 50 cycles, awake", last.0, "MiB", 8.0);
+    report.target("daemon RSS after 5,000 turns and 50 cycles, idle", last.0, "MiB", 8.0);
     report.figure("  of which anonymous", mebibytes(&pid, "Anonymous"), "MiB");
     report.target("  growth since turn 1,000", last.0 - first.0, "MiB", 0.25);
     report.target("  descriptors gained since turn 1,000", last.1 - first.1, "", 0.0);
 
+    let thinking = team.ask("Think.");
+    report.figure("  in the middle of a turn", mebibytes(&pid, "Rss"), "MiB");
+    team.end_turn(&thinking);
     let write = json!({ "file_path": "/workspace/large", "content": "a line of a large file\n".repeat(200_000) });
     team.end_turn(&team.step(&team.ask("Write."), Reply::tool("Write", write)));
     sleep(Duration::from_secs(1));

@@ -27,8 +27,10 @@ pub fn reconstruct(why: &str, history: &[Activity], inherited: Option<&Handoff>)
         }
     };
     section("Recent messages", MAX_MESSAGES, &|activity| match activity {
-        Activity::Received { id, from, text, .. } => Some(format!("Message {id} from {from}:\n{}", quote(text, 500))),
-        Activity::Sent { id, to, text } => Some(format!("Message {id} from you to {to}:\n{}", quote(text, 500))),
+        Activity::Received { id, from, voice, text, .. } => {
+            Some(format!("Message {id} from {from} ({}):\n{}", voice.as_str(), quote(text, 500)))
+        }
+        Activity::Sent { id, to, text, .. } => Some(format!("Message {id} from you to {to}:\n{}", quote(text, 500))),
         _ => None,
     });
     section("Files touched", MAX_FILES, &|activity| match activity {
@@ -55,19 +57,26 @@ pub fn reconstruct(why: &str, history: &[Activity], inherited: Option<&Handoff>)
 mod tests {
     use super::*;
     use crate::event::HandoffAuthor;
-    use crate::message::{MessageId, Name};
+    use crate::message::{MessageId, Name, Voice};
 
     #[test]
     fn the_note_holds_messages_files_last_words_and_the_earlier_note() {
         let edit = Activity::Called { tool: "Edit".into(), subject: Subject::Path("/a.rs".into()), subagent: false };
         let said = |text: &str, subagent| Activity::Said { text: text.into(), subagent };
         let from = Name::agent("qa").unwrap();
-        let received = Activity::Received { id: MessageId(1), from, text: "fix it".into(), repeat: false };
+        let received = Activity::Received {
+            id: MessageId(1),
+            from,
+            voice: Voice::Agent,
+            text: "fix it".into(),
+            repeat: false,
+            wakes: true,
+        };
         let history = [received, said("early", false), edit.clone(), edit, said("late", false), said("aside", true)];
         let inherited = Handoff { author: HandoffAuthor::Agent, note: "old plan".into(), unfinished: false };
         assert_eq!(
             reconstruct("it was full", &history, Some(&inherited)),
-            "The session ended because it was full.\n\nRecent messages:\nMessage 1 from qa:\n> fix it\n\n\
+            "The session ended because it was full.\n\nRecent messages:\nMessage 1 from qa (agent):\n> fix it\n\n\
              Files touched:\n- /a.rs (Edit)\n\nYour last words:\n> late\n\n\
              The note that the session began with:\nold plan"
         );

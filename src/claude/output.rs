@@ -10,7 +10,8 @@ use uuid::Uuid;
 use super::input::{BEFORE, BOUNDARY, FIRST_INITIALIZE, SERVER_STATUS, ask, refusal};
 use super::servers::{self, Servers};
 use super::shapes::{
-    Block, ControlRequest, ControlResponse, Head, HookCall, HookInput, Lifecycle, Retry, Said, Tasks, TurnResult, Usage,
+    Block, ControlRequest, ControlResponse, Greeting, Head, HookCall, HookInput, Lifecycle, Retry, Said, Tasks,
+    TurnResult, Usage,
 };
 use super::tool_call::{MAX_ID, tool_call};
 use super::{Text, ToolRequest, Wire, mcp};
@@ -190,7 +191,11 @@ impl Wire {
 fn control_response(line: &str) -> Parsed {
     let response = serde_json::from_str::<ControlResponse>(line)?.response;
     let event = match (response.request_id.as_str(), response.subtype.as_str(), response.response) {
-        (FIRST_INITIALIZE, "success", _) => SessionEvent::Ready,
+        (FIRST_INITIALIZE, "success", greeting) => {
+            let greeting = greeting.and_then(|greeting| serde_json::from_str::<Greeting>(greeting.get()).ok());
+            let version = greeting.map(|greeting| SessionEvent::Version(clip(&greeting.claude_code_version, 20)));
+            return Ok([SessionEvent::Ready].into_iter().chain(version).map(Output::Event).collect());
+        }
         (SERVER_STATUS, "success", Some(status)) => serde_json::from_str::<Servers>(status.get())?.into_event(),
         _ => return Ok(Vec::new()),
     };

@@ -144,3 +144,8 @@ pub struct ModelUsage {
     #[serde(rename = "contextWindow")]
     pub context_window: Option<u64>,
 }
+
+#[derive(Deserialize)]
+pub struct Greeting {
+    pub claude_code_version: String,
+}

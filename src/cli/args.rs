@@ -14,9 +14,9 @@ use crate::message::MessageId;
 use crate::sandbox::inside;
 
 const GROUPS: [(&str, &[&str]); 5] = [
-    ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable"]),
+    ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable", "rm"]),
     ("Talking", &["send", "inbox", "read", "channel", "owed", "cancel", "retry"]),
-    ("Watching", &["status", "logs", "trace"]),
+    ("Watching", &["status", "logs", "trace", "report"]),
     ("Steering", &["cycle", "interrupt", "shell", "allow", "budget"]),
     ("The machine", &["doctor", "image", "demo"]),
 ];
@@ -32,8 +32,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Create an agent, and store an API key if there is none
-    New { name: String },
+    /// Create an agent or a team, and store an API key if there is none
+    New(New),
     /// Check the configuration files
     Check {
         /// Agents to check [default: all]
@@ -53,6 +53,13 @@ pub enum Command {
     Enable(Agents),
     /// Stop agents, and no longer start them at boot
     Disable(Agents),
+    /// Stop an agent, and take it off the team
+    Rm {
+        name: String,
+        /// Delete its memory, history, home and private workspace too, after asking
+        #[arg(long)]
+        purge: bool,
+    },
     /// Send a message, and print its id once it is on disk
     Send(Send),
     /// List what agents wrote to you, and mark it read
@@ -106,6 +113,14 @@ pub enum Command {
         #[command(flatten)]
         json: Json,
     },
+    /// Show what waits for you, and what each agent has done
+    Report {
+        /// How far back: `12h`, or a time such as `2027-03-01 09:00`
+        #[arg(long, value_parser = moment, default_value = "24h", value_name = "WHEN")]
+        since: Moment,
+        #[command(flatten)]
+        json: Json,
+    },
     /// Have an agent hand off to a fresh session
     Cycle {
         name: String,
@@ -133,10 +148,12 @@ pub enum Command {
     Budget(Budget),
     /// Check this machine, with a real container
     Doctor {
+        /// Also check, from inside its sandbox, that this agent can fetch, push and use gh
+        name: Option<String>,
         #[command(flatten)]
         json: Json,
     },
-    /// Build the agent image
+    /// Build the agent image, upgrade Claude Code in it, or roll that back
     #[command(subcommand)]
     Image(ImageCommand),
     /// Watch an agent work in a throwaway home, with a scripted model and no key
@@ -162,7 +179,24 @@ pub enum ImageCommand {
         /// A Debian or Ubuntu image to build on [default: debian:bookworm-slim]
         #[arg(long, env = super::running::BASE_IMAGE_VARIABLE, value_name = "IMAGE")]
         base: Option<String>,
+        /// Another version of Claude Code, such as 2.1.360
+        #[arg(long, value_name = "VERSION", value_parser = version)]
+        claude: Option<String>,
     },
+    /// Go back to the image that the last build replaced
+    Rollback,
+}
+
+#[derive(Args)]
+pub struct New {
+    #[arg(required_unless_present = "team", conflicts_with = "team")]
+    pub name: Option<String>,
+    /// A developer, a reviewer and a tester
+    #[arg(long, requires = "repo")]
+    pub team: bool,
+    /// The repository to work on: its address, or a local clone
+    #[arg(long, value_name = "URL|PATH")]
+    pub repo: Option<String>,
 }
 
 #[derive(Args)]
@@ -251,6 +285,12 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 fn moment(text: &str) -> Result<Moment, &'static str> {
     let ago = || Some(Moment::from(Timestamp::now()).minus(parse_duration(text)?));
     parse_moment(text).or_else(ago).ok_or("expected a duration such as 2h, or a time such as \"2027-03-01 09:00\"")
+}
+
+fn version(text: &str) -> Result<String, &'static str> {
+    let valid = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+    valid.then(|| text.to_owned()).ok_or("expected a version such as 2.1.360")
 }
 
 fn raise(text: &str) -> Result<Usd, &'static str> {

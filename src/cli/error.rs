@@ -62,6 +62,12 @@ pub enum CliError {
     NoReplyYet(MessageId),
     #[error("{0}")]
     NoReply(String),
+    #[error("the new image does not work, so agents keep the one they have: {0}")]
+    BadImage(String),
+    #[error("no build has replaced {0}, so there is nothing to go back to")]
+    NoPreviousImage(String),
+    #[error("nothing was removed")]
+    NotConfirmed,
     #[error("the demo did not finish: {0}")]
     Demo(String),
     #[error("files with mistakes: {0}")]
@@ -99,7 +105,7 @@ impl CliError {
             Self::ReaderLeft => 0,
             Self::CommandFailed(code) => *code,
             Self::Usage(help) if !help.use_stderr() => 0,
-            Self::Usage(_) | Self::BadInput(_) | Self::BadName(_) => USAGE,
+            Self::Usage(_) | Self::NotConfirmed | Self::BadInput(_) | Self::BadName(_) => USAGE,
             Self::Config(_) | Self::Key(_) | Self::NoAgents | Self::ChecksFailed(_) => BAD_CONFIGURATION,
             Self::Daemon(DaemonError::Config(_) | DaemonError::Failed(Failure::ThresholdTooLow { .. })) => {
                 BAD_CONFIGURATION
@@ -123,6 +129,8 @@ impl CliError {
             | Self::DidNotStart(..)
             | Self::NoReply(_)
             | Self::Demo(_)
+            | Self::BadImage(_)
+            | Self::NoPreviousImage(_)
             | Self::Unhealthy(_) => UNAVAILABLE,
             Self::Root => NOT_PERMITTED,
             Self::NameTaken(_) => CANNOT_CREATE,

@@ -18,3 +18,9 @@ pub const FILES: [(&str, &str); 9] = example![
     "qa/role.md",
     "qa/habits/testing.toml",
 ];
+
+/// Schedules that the developer gets for a repository on GitHub.
+pub const GITHUB_RECIPES: [&str; 2] = [
+    include_str!("../../agents/recipes/failed-checks.toml"),
+    include_str!("../../agents/recipes/review-comments.toml"),
+];

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 
 use super::args::{Json, duration, message_id};
 use crate::config::parse_deadline;
-use crate::message::{Channel, MessageId, Owes, Priority, Reference, Urgency, from_word};
+use crate::message::{Channel, MessageId, Name, Owes, Priority, Reference, Urgency, from_word};
 
 #[derive(Args)]
 pub struct Send {
@@ -27,6 +27,9 @@ pub struct Send {
     /// The message that this one answers
     #[arg(long, value_parser = message_id, value_name = "ID")]
     pub re: Option<MessageId>,
+    /// Send as a script or service of this name: as outside data, with none of your authority
+    #[arg(long, value_name = "NAME", value_parser = from_word::<Name>, conflicts_with_all = ["wait", "now", "owes", "deadline", "re"])]
+    pub from: Option<Name>,
     /// 1, which is read first, to 4
     #[arg(long, default_value = "3")]
     pub priority: Priority,

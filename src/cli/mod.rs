@@ -12,9 +12,11 @@ mod mail_args;
 mod new;
 mod output;
 mod reading;
+mod remove;
 mod running;
 mod shell;
 mod talking;
+mod upgrade;
 mod watching;
 
 use std::io;
@@ -22,10 +24,10 @@ use std::process::ExitCode;
 
 use self::args::{Agents, Command, ImageCommand};
 use self::error::{CliError, Result};
-use crate::config::{DEFAULT_IMAGE, Home};
+use crate::config::Home;
 use crate::control;
 use crate::message::Name;
-use crate::sandbox::{image, inside};
+use crate::sandbox::inside;
 use crate::store::Store;
 
 pub fn main() -> ExitCode {
@@ -41,10 +43,12 @@ fn run(command: Command) -> Result {
     }
     let home = Home::from_env()?;
     match command {
-        Command::New { name } => new::create(&home, &name),
+        Command::New(new) => new::create(&home, &new),
+        Command::Rm { name, purge } => remove::run(&home, &name, purge),
+        Command::Report { since, json } => watching::report(&home, since, json.json),
         Command::Check { names, json } => check::run(&home, &names, json.json),
         Command::Run { name } => running::run(home.clone(), home.agent(&name)?),
-        Command::Start(agents) => running::start(&home, &chosen(&home, &agents)?),
+        Command::Start(agents) => running::start_and_advise(&home, &chosen(&home, &agents)?),
         Command::Stop(agents) => running::stop(&home, &chosen(&home, &agents)?),
         Command::Restart(agents) => running::restart(&home, &chosen(&home, &agents)?),
         Command::Enable(agents) => running::enable(&home, &chosen(&home, &agents)?),
@@ -64,11 +68,11 @@ fn run(command: Command) -> Result {
         Command::Shell { name, command } => shell::run(&home, &home.agent(&name)?, &command),
         Command::Allow(allow) => allow::run(&home, &allow),
         Command::Budget(budget) => budget::run(&home, &budget),
-        Command::Doctor { json } => doctor::run(&home, json.json),
-        Command::Image(ImageCommand::Build { base }) => {
-            running::refuse_root()?;
-            Ok(image::build(DEFAULT_IMAGE, base.as_deref())?)
+        Command::Doctor { name, json } => doctor::run(&home, name.as_deref(), json.json),
+        Command::Image(ImageCommand::Build { base, claude }) => {
+            upgrade::build(&home, base.as_deref(), claude.as_deref())
         }
+        Command::Image(ImageCommand::Rollback) => upgrade::roll_back(&home),
         Command::Demo { team, live } => demo::run(&home, team, live),
         Command::Sweep { name } => running::sweep(&home, &Name::agent(&name)?),
         Command::ListenInside { .. } => Ok(()),

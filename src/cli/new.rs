@@ -1,42 +1,81 @@
 use std::env;
 use std::fs;
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::args::New;
 use super::error::{CliError, Result};
-use super::open_store;
 use super::output::{print, remark};
-use crate::config::{ApiKey, Home, KeyError};
-use crate::message::Name;
+use super::{examples, open_store};
+use crate::config::{ApiKey, GITHUB, Home, KeyError, Remote, Repo, TeamSetUp, save_privately};
+use crate::daemon::git;
+use crate::message::{Name, joined};
 
 const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
 
-pub fn create(home: &Home, name: &str) -> Result {
-    let (name, team) = (Name::agent(name)?, home.load_team()?);
-    let file = home.agent_file(&name);
-    if file.exists() || name == team.roster.me {
-        return Err(CliError::NameTaken(name));
+pub fn create(home: &Home, new: &New) -> Result {
+    let team = home.load_team()?;
+    let remote = new
+        .repo
+        .as_deref()
+        .and_then(Remote::parse)
+        .transpose()
+        .map_err(|error| CliError::BadInput(error.to_string()))?;
+    let files = match &new.name {
+        Some(name) => {
+            vec![(format!("agents/{}/agent.toml", Name::agent(name)?), include_str!("agent.toml").to_owned())]
+        }
+        None => team_files(remote.as_ref()),
+    };
+    let names = files.iter().filter_map(|(path, _)| path.strip_prefix("agents/")?.strip_suffix("/agent.toml"));
+    let names = names.map(Name::agent).collect::<Result<Vec<_>, _>>()?;
+    if let Some(taken) = names.iter().find(|name| home.agent_file(name).exists() || **name == team.roster.me) {
+        return Err(CliError::NameTaken(taken.clone()));
     }
+    let repo = new
+        .repo
+        .as_deref()
+        .map(|typed| remote.as_ref().map_or_else(|| local_repo(typed), |remote| Ok(remote.url.clone())))
+        .transpose()?;
     store_key(&team.api.key_file)?;
-    let written =
-        Home::make_private(&home.agent_folder(&name)).and_then(|()| fs::write(&file, include_str!("agent.toml")));
-    written.map_err(CliError::io(format!("write {}", file.display())))?;
+    let token = remote.as_ref().map_or(Ok(None), |remote| store_token(home, remote))?;
+
+    for name in names.iter().filter(|name| home.removed_file(name).exists()) {
+        fs::rename(home.removed_file(name), home.agent_file(name))
+            .map_err(CliError::io(format!("bring {name} back")))?;
+        print(format!("{name} is back, with its settings, memory and files"))?;
+    }
+    for (path, text) in
+        files.iter().map(|(path, text)| (home.config.join(path), text)).filter(|(path, _)| !path.exists())
+    {
+        let written = Home::make_private(&path.with_file_name("")).and_then(|()| fs::write(&path, text));
+        written.map_err(CliError::io(format!("write {}", path.display())))?;
+    }
+    if let Some(repo) = repo {
+        let set_up =
+            TeamSetUp { repo, hosts: remote.iter().flat_map(Remote::hosts).collect(), token, is_for_team: new.team };
+        home.set_up(&if new.team { home.team_file() } else { home.agent_file(&names[0]) }, &set_up)?;
+    }
     open_store(home)?;
-    print(format!("Created {}\nIts workspace will be {}", file.display(), home.private_workspace(&name).display()))?;
-    print(format!("Next: verger start {name}"))
+    introduce(home, &names, new.team)
 }
 
 /// The key in the environment, or else one that is asked for. `None` if nobody gives one.
 pub fn obtain_key() -> Result<Option<ApiKey>> {
-    let (text, origin) = match env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty()) {
-        Some(key) => (key, KEY_VARIABLE),
+    Ok(obtain(KEY_VARIABLE, "Anthropic API key")?.map(|(text, origin)| ApiKey::parse(&text, origin)).transpose()?)
+}
+
+/// Gives the text, and where it came from.
+fn obtain(variable: &'static str, what: &str) -> Result<Option<(String, &'static str)>> {
+    let (text, origin) = match env::var(variable).ok().filter(|text| !text.trim().is_empty()) {
+        Some(text) => (text, variable),
         None if io::stdin().is_terminal() => {
-            let typed = rpassword::prompt_password("Anthropic API key (not shown; Enter to skip): ");
-            (typed.map_err(CliError::io("read the key"))?, "what you typed")
+            let typed = rpassword::prompt_password(format!("{what} (not shown; Enter to skip): "));
+            (typed.map_err(CliError::io("read what you typed"))?, "what you typed")
         }
         None => return Ok(None),
     };
-    Ok((!text.trim().is_empty()).then(|| ApiKey::parse(&text, origin)).transpose()?)
+    Ok((!text.trim().is_empty()).then(|| (text.trim().to_owned(), origin)))
 }
 
 fn store_key(key_file: &Path) -> Result {
@@ -49,4 +88,69 @@ fn store_key(key_file: &Path) -> Result {
     };
     key.save(key_file).map_err(CliError::io(format!("write {}", key_file.display())))?;
     print(format!("Stored the API key in {}", key_file.display()))
+}
+
+/// Each server has a file of its own, so that none is sent another's token.
+fn store_token(home: &Home, remote: &Remote) -> Result<Option<(&'static str, PathBuf)>> {
+    let (variable, file) = (git::TOKENS[0], home.config.join(format!("{}-token", remote.server.host())));
+    if !file.exists() {
+        let Some((token, origin)) =
+            obtain(variable, &format!("A token for the agents to push to {} with", remote.url))?
+        else {
+            let line = format!("sandbox.secrets.{variable} = \"FILE\"");
+            remark(format!("No token yet, so agents cannot push. Save one in a file, and name that with {line}"));
+            return Ok(None);
+        };
+        save_privately(&file, &token).map_err(CliError::io(format!("write {}", file.display())))?;
+        print(format!("Stored the agents' token, from {origin}, in {}", file.display()))?;
+    }
+    Ok(Some((variable, file)))
+}
+
+fn local_repo(typed: &str) -> Result<String> {
+    let path = fs::canonicalize(typed.trim_start_matches("file://")).ok();
+    let path =
+        path.filter(|path| [path.join(".git"), path.clone()].iter().any(|folder| folder.join("objects").is_dir()));
+    let path = path.ok_or_else(|| {
+        CliError::BadInput(format!("`{typed}` is neither a repository's address nor the top folder of a clone"))
+    })?;
+    Ok(path.to_string_lossy().into_owned())
+}
+
+fn team_files(remote: Option<&Remote>) -> Vec<(String, String)> {
+    let is_on_github = remote.is_some_and(|remote| remote.server.host() == GITHUB);
+    let with_recipes = |(path, text): (&str, &str)| {
+        let recipes =
+            examples::GITHUB_RECIPES.into_iter().filter(|_| is_on_github && path == "agents/developer/agent.toml");
+        (path.to_owned(), joined([text].into_iter().chain(recipes), "\n"))
+    };
+    examples::FILES.map(with_recipes).into()
+}
+
+fn introduce(home: &Home, names: &[Name], is_team: bool) -> Result {
+    for name in names {
+        print(format!("Created {}", home.agent_file(name).display()))?;
+    }
+    let config = home.load_agent(&names[0])?;
+    if let Some(Repo::Local { hub, .. }) = &config.launch.repo {
+        git::make_bare_repository(hub).map_err(CliError::io(format!("create {}", hub.display())))?;
+        print(format!(
+            "Your repository is read-only to agents. To fetch their branches: git remote add verger '{}'",
+            hub.display()
+        ))?;
+    }
+    match config.budget.team_daily.filter(|_| is_team) {
+        Some(cap) => {
+            print(format!(
+                "The team spends at most {cap} a day; that and the hosts it may reach are in {}",
+                home.team_file().display()
+            ))?;
+            print(format!("Next: verger doctor {} && verger enable --all", names[0]))
+        }
+        None => print(format!(
+            "Its workspace will be {}\nNext: verger start {}",
+            home.private_workspace(&names[0]).display(),
+            names[0]
+        )),
+    }
 }

@@ -15,7 +15,7 @@ use super::{block_on, open_store};
 use crate::config::Home;
 use crate::control::{Lock, Watch};
 use crate::daemon;
-use crate::message::Name;
+use crate::message::{Name, joined};
 use crate::sandbox::{Engine, SandboxError, image};
 use crate::service::{self, Systemd, detached};
 use crate::view::AgentView;
@@ -32,6 +32,22 @@ pub fn run(home: Home, name: Name) -> Result {
     refuse_root()?;
     service::log::init();
     Ok(block_on(daemon::run(home, name))??)
+}
+
+pub fn start_and_advise(home: &Home, names: &[Name]) -> Result {
+    start(home, names)?;
+    let systemd = find_systemd(home);
+    let fleeting: Vec<_> =
+        names.iter().filter(|name| !systemd.as_ref().is_some_and(|systemd| systemd.is_enabled(name))).collect();
+    if !fleeting.is_empty() {
+        let whom = if names.len() > 1 && fleeting.len() == home.agents().len() {
+            "--all".to_owned()
+        } else {
+            joined(fleeting, " ")
+        };
+        remark(format!("Surviving a reboot takes `verger enable {whom}`"));
+    }
+    Ok(())
 }
 
 pub fn start(home: &Home, names: &[Name]) -> Result {
@@ -119,7 +135,7 @@ pub fn ensure_image(home: &Home, wanted: &str) -> Result {
     })?;
     if matches!(found, Err(SandboxError::NoImage(_))) && image::is_ours(wanted) {
         remark(format!("Building {wanted}. This takes a few minutes, once."));
-        image::build(wanted, env::var(BASE_IMAGE_VARIABLE).ok().as_deref())?;
+        image::build(wanted, env::var(BASE_IMAGE_VARIABLE).ok().as_deref(), None)?;
     }
     Ok(())
 }
@@ -195,7 +211,7 @@ fn launch(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {
     Err(failed(format!("{} (from {})", said.lines().last().unwrap_or("it said nothing"), log.display())))
 }
 
-fn halt(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {
+pub fn halt(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {
     let failed = || CliError::io(format!("stop {name}"));
     systemd.map_or(Ok(()), |systemd| systemd.stop(name)).map_err(failed())?;
     if let Some(mut watch) = Watch::open(&home.run_folder(), name) {

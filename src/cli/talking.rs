@@ -31,6 +31,7 @@ pub fn send(home: &Home, send: Send) -> Result {
         to: send.to,
         re: send.re,
         key: send.id,
+        origin: send.from,
         priority: send.priority,
         deadline: send.deadline,
         refs: send.refs,

@@ -13,7 +13,7 @@ use crate::control::Watch;
 use crate::event::Moment;
 use crate::message::{Message, MessageId, Name, first_line};
 use crate::store::{Progress, Stage, Store};
-use crate::view::{AgentView, DIM, Line, STRONG, entry_lines, local_time, status_table, table};
+use crate::view::{AgentView, DIM, Line, Report, STRONG, entry_lines, local_time, status_table, table};
 
 /// How often to look for the daemon of an agent that has none.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
@@ -36,6 +36,11 @@ pub fn status(home: &Home, name: Option<&str>, json: bool) -> Result {
         }
         (false, _) => print_all(status_table(&views)),
     }
+}
+
+pub fn report(home: &Home, since: Moment, json: bool) -> Result {
+    let report = Report::read(home, &open_store(home)?, since)?;
+    if json { print_json(&report) } else { print_all(report.lines()) }
 }
 
 pub fn logs(home: &Home, logs: &Logs) -> Result {

@@ -4,12 +4,65 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use toml_edit::{Array, DocumentMut, Item, Table, Value};
+use toml_edit::{Array, DocumentMut, Item, Table, Value, value};
 
-use super::{ConfigError, Home, HostRule, load};
+use super::extras::{CLAUDE_SETTINGS, CONTAINERFILE};
+use super::{ConfigError, Home, HostRule, habit_files, load};
 use crate::message::Name;
 
+/// What `verger new` puts in a file. Whatever is set there already stays, but for the repository.
+#[derive(Default)]
+pub struct TeamSetUp {
+    pub repo: String,
+    pub hosts: Vec<HostRule>,
+    /// A secret's variable, and its file.
+    pub token: Option<(&'static str, PathBuf)>,
+    pub is_for_team: bool,
+}
+
+/// The sum of the example agents' own budgets.
+const TEAM_DAILY_USD: i64 = 40;
+
 impl Home {
+    pub fn set_up(&self, file: &Path, set_up: &TeamSetUp) -> Result<(), ConfigError> {
+        let own = load::File::read(file.to_owned())?.keys.network.allow;
+        let inherited =
+            load::File::read(self.team_file())?.keys.network.allow.filter(|_| own.is_none()).unwrap_or_default();
+        let listed = own.iter().flatten().chain(&inherited).collect::<Vec<_>>();
+        let added: Vec<_> =
+            inherited.iter().chain(set_up.hosts.iter().filter(|host| !listed.contains(host))).cloned().collect();
+        let edit = |document: &mut DocumentMut| {
+            table(document, "sandbox")["repo"] = value(&set_up.repo);
+            if let Some((variable, path)) = &set_up.token {
+                table(document, "sandbox")["secrets"][variable].or_insert(value(path.to_string_lossy().as_ref()));
+            }
+            append(document, &added);
+            if set_up.is_for_team {
+                table(document, "budget")["team_daily_usd"].or_insert(value(TEAM_DAILY_USD));
+                table(document, "channels")["team"]["members"].or_insert(value(Array::from_iter(["*"])));
+            }
+        };
+        rewrite(file, edit)
+            .map_err(|error| ConfigError::plain(format!("cannot change {}: {error}", file.display()), "check the disk"))
+    }
+
+    /// Deletes only the files that verger reads as a removed agent's settings. Its folder may hold a workspace
+    /// of the user's, and it or its habits may be links to folders that other agents use.
+    pub fn delete_settings(&self, name: &Name) -> io::Result<()> {
+        let (folder, [_, habits]) = (self.agent_folder(name), self.habit_folders(name));
+        if folder.is_symlink() {
+            return fs::remove_file(folder);
+        }
+        let habit_files = if habits.is_symlink() { vec![habits.clone()] } else { habit_files::list(&habits)? };
+        let named = [CONTAINERFILE, CLAUDE_SETTINGS].map(|file| folder.join(file));
+        let files = habit_files.into_iter().chain(named).chain([self.role_file(name), self.removed_file(name)]);
+        files.filter(|file| fs::symlink_metadata(file).is_ok()).try_for_each(fs::remove_file)?;
+        for emptied in [habits, folder] {
+            let _ = fs::remove_dir(emptied);
+        }
+        Ok(())
+    }
+
     /// Adds to `network.allow` for one agent, or for all. Gives the files that changed.
     pub fn allow(&self, agent: Option<&Name>, hosts: &[HostRule]) -> Result<Vec<PathBuf>, ConfigError> {
         // Two edits at once would lose one of them.
@@ -48,8 +101,8 @@ impl Home {
     }
 }
 
-fn append(document: &mut DocumentMut, hosts: &[HostRule]) {
-    if !document.contains_key("network") {
+fn table<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
+    if !document.contains_key(name) {
         // Comments at the end of the file stay above the new table.
         let mut table = Table::new();
         let closing = document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
@@ -57,11 +110,13 @@ fn append(document: &mut DocumentMut, hosts: &[HostRule]) {
             table.decor_mut().set_prefix(format!("{closing}\n\n"));
             document.set_trailing("");
         }
-        document.insert("network", Item::Table(table));
+        document.insert(name, Item::Table(table));
     }
-    let Some(list) = document["network"]["allow"].or_insert(toml_edit::value(Array::new())).as_array_mut() else {
-        return;
-    };
+    &mut document[name]
+}
+
+fn append(document: &mut DocumentMut, hosts: &[HostRule]) {
+    let Some(list) = table(document, "network")["allow"].or_insert(value(Array::new())).as_array_mut() else { return };
     for host in hosts {
         let prefix = list.iter().last().and_then(|last| last.decor().prefix()?.as_str());
         let Some(indent) = prefix.and_then(|prefix| prefix.rsplit_once('\n')).map(|(_, indent)| indent.to_owned())

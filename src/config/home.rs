@@ -70,6 +70,22 @@ impl Home {
         self.state.join("run")
     }
 
+    /// Written when the image is switched, so that daemons notice.
+    pub fn image_stamp(&self) -> PathBuf {
+        self.run_folder().join("image.stamp")
+    }
+
+    /// Where `verger rm` puts an agent's `agent.toml`.
+    pub fn removed_file(&self, name: &Name) -> PathBuf {
+        self.agent_folder(name).join("agent.toml.removed")
+    }
+
+    /// Where agents push the branches of a local repository.
+    pub fn hub_of(&self, git_folder: &Path) -> PathBuf {
+        let named = git_folder.ancestors().filter_map(Path::file_stem).find(|name| *name != ".git").unwrap_or_default();
+        self.real_state().join("repos").join(format!("{}-{}.git", named.to_string_lossy(), short_hash(git_folder)))
+    }
+
     pub fn build_lock(&self) -> PathBuf {
         self.run_folder().join("image.build-lock")
     }
@@ -99,10 +115,11 @@ impl Home {
     /// Tells this team's containers and units from those of the user's other teams. It stays the
     /// same across releases, or an upgrade would lose track of them.
     pub fn tag(&self) -> String {
-        let state = fs::canonicalize(&self.state).unwrap_or_else(|_| self.state.clone());
-        let mut hasher = fnv::FnvHasher::default();
-        hasher.write(state.as_os_str().as_encoded_bytes());
-        format!("{:010x}", hasher.finish() >> 24)
+        short_hash(&self.real_state())
+    }
+
+    fn real_state(&self) -> PathBuf {
+        super::shares::real(&self.state)
     }
 
     pub fn container_name(&self, name: &Name) -> String {
@@ -152,4 +169,10 @@ impl Home {
         };
         Err(ConfigError::plain(format!("there is no agent named `{typed}` in {}", self.config.display()), help))
     }
+}
+
+fn short_hash(path: &Path) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(path.as_os_str().as_encoded_bytes());
+    format!("{:010x}", hasher.finish() >> 24)
 }

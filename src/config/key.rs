@@ -42,15 +42,8 @@ impl ApiKey {
         }
     }
 
-    /// Writes the file whole or not at all, with mode 0600.
     pub fn save(&self, path: &Path) -> io::Result<()> {
-        let folder = path.with_file_name("");
-        Home::make_private(&folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{}", self.0)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
+        save_privately(path, &self.0)
     }
 
     pub fn reveal(&self) -> &str {
@@ -62,4 +55,15 @@ impl fmt::Debug for ApiKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("ApiKey(…)")
     }
+}
+
+/// Writes the file whole or not at all, with mode 0600.
+pub fn save_privately(path: &Path, line: &str) -> io::Result<()> {
+    let folder = path.with_file_name("");
+    Home::make_private(&folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{line}")?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
 }

@@ -15,8 +15,8 @@ use super::shares::{BadShare, Guarded};
 use super::source::{Source, read_text};
 use super::values::Variable;
 use super::{
-    ConfigError, DEFAULT_IMAGE, Endpoint, HOME, KIT, LOCAL_HOSTS, Launch, Limits, McpServer, Mount, Network, Secrets,
-    WORKSPACE,
+    ConfigError, DEFAULT_IMAGE, Endpoint, HOME, KIT, LOCAL_HOSTS, Launch, Limits, McpServer, Mount, Network, Remote,
+    Repo, Secrets, WORKSPACE,
 };
 
 const DEFAULT_TOOLS: [&str; 9] = ["Bash", "Read", "Edit", "Write", "Glob", "Grep", "Agent", "Skill", "TaskStop"];
@@ -38,7 +38,10 @@ impl File {
 impl Files<'_> {
     /// `folders` hold skills and Containerfiles. What a later one has comes on top.
     pub fn launch(&self, role: String, folders: &[PathBuf]) -> Result<Launch, ConfigError> {
-        let workspace = self.find(|keys| &keys.sandbox.workspace);
+        // These two are ways to say the same thing, so an agent's own choice of either replaces the team's.
+        let chooser =
+            self.both().filter(|file| file.keys.sandbox.workspace.is_some() || file.keys.sandbox.repo.is_some()).last();
+        let workspace = chooser.and_then(|file| Some((file.keys.sandbox.workspace.as_ref()?, &file.source)));
         let mounts = self.find(|keys| &keys.sandbox.mounts);
         let mounts = mounts.iter().flat_map(|&(mounts, source)| mounts.iter().map(move |mount| (mount, source)));
         Ok(Launch {
@@ -49,6 +52,9 @@ impl Files<'_> {
             },
             role,
             image: self.get(|keys| &keys.sandbox.image).map_or(DEFAULT_IMAGE, |image| &image.0).to_owned(),
+            image_stamp: read_text(&self.home.image_stamp()).unwrap_or_default(),
+            repo: chooser.map_or(Ok(None), |file| self.repo(file))?,
+            setup: self.get(|keys| &keys.sandbox.setup).filter(|command| !command.trim().is_empty()).cloned(),
             workspace: workspace.map(|(path, source)| self.shared(path.get_ref(), path, source)).transpose()?,
             mounts: mounts.map(|(mount, source)| self.mount(mount, source)).collect::<Result<_, _>>()?,
             env: self.both().flat_map(|file| variables(&file.keys.sandbox.env)).collect(),
@@ -97,6 +103,35 @@ impl Files<'_> {
         [&self.team, &self.agent].into_iter()
     }
 
+    fn repo(&self, File { source, keys }: &File) -> Result<Option<Repo>, ConfigError> {
+        let Some(written) = &keys.sandbox.repo else { return Ok(None) };
+        let refuse = |message: &str, help: &str| source.error(written.span(), message, help);
+        if keys.sandbox.workspace.is_some() {
+            return Err(refuse(
+                "a repository is cloned into the private workspace, which `workspace` replaces",
+                "remove one of the two",
+            ));
+        }
+        let path = match Remote::parse(written.get_ref()) {
+            Some(Ok(remote)) => return Ok(Some(Repo::Remote(remote))),
+            // The line is not quoted, since it may hold a token.
+            Some(Err(error)) => {
+                return Err(ConfigError::plain(format!("{}: {error}", source.path.display()), "correct sandbox.repo"));
+            }
+            None => source.resolve(written.get_ref().trim_start_matches("file://"), &self.home.user),
+        };
+        // The files of a checkout stay out of sight, since git ignores some for a reason.
+        let Some(git_folder) = [path.join(".git"), path].into_iter().find(|folder| folder.join("objects").is_dir())
+        else {
+            return Err(refuse(
+                "there is no git repository here",
+                "give the top folder of a clone, and not of a linked worktree",
+            ));
+        };
+        let git_folder = self.guarded().check(&git_folder).map_err(|error| refuse(&error.to_string(), error.help()))?;
+        Ok(Some(Repo::Local { hub: self.home.hub_of(&git_folder), git_folder }))
+    }
+
     fn secrets(&self) -> Result<Secrets, ConfigError> {
         let named = self
             .both()
@@ -123,7 +158,13 @@ impl Files<'_> {
             }
             Ok((name.0.clone(), value.to_owned()))
         };
-        named.collect::<BTreeMap<_, _>>().into_iter().map(read).collect::<Result<_, _>>().map(Secrets)
+        let mut secrets =
+            named.collect::<BTreeMap<_, _>>().into_iter().map(read).collect::<Result<BTreeMap<_, _>, _>>()?;
+        // `gh` looks for the token of any server but github.com under this name.
+        if let Some(token) = secrets.get("GH_TOKEN").cloned() {
+            secrets.entry("GH_ENTERPRISE_TOKEN".to_owned()).or_insert(token);
+        }
+        Ok(Secrets(secrets))
     }
 
     fn skills(&self, folders: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>, ConfigError> {

@@ -43,6 +43,8 @@ pub struct Api {
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Sandbox {
     pub image: Option<Word>,
+    pub repo: Option<Spanned<String>>,
+    pub setup: Option<String>,
     pub workspace: Option<Spanned<String>>,
     pub mounts: Option<Vec<Spanned<String>>>,
     pub env: BTreeMap<Variable, String>,

@@ -101,6 +101,7 @@ impl Home {
 
     pub fn sources_of(&self, name: &Name) -> Sources {
         let mut sources = self.settings_of(name);
+        sources.files.push(self.image_stamp());
         for file in [self.team_file(), self.agent_file(name)].into_iter().flat_map(File::read) {
             sources.files.extend(file.secret_files(&self.user).map(|(_, path)| path));
         }

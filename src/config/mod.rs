@@ -11,6 +11,7 @@ mod layer;
 mod load;
 mod network;
 mod prices;
+mod repo;
 mod schedule;
 mod secret;
 mod settings;
@@ -20,13 +21,15 @@ mod source;
 mod tests;
 mod values;
 
+pub use edit::TeamSetUp;
 pub use error::ConfigError;
 pub use home::Home;
-pub use key::{ApiKey, KeyError};
+pub use key::{ApiKey, KeyError, save_privately};
 pub use load::Sources;
 pub use network::{BadHost, Endpoint, Grant, HostRule, LOCAL_HOSTS, MODEL_PORT, Network, PROXY_PORT};
 pub use prices::{Price, Prices};
-pub use schedule::Schedule;
+pub use repo::{GITHUB, Remote, Repo};
+pub use schedule::{Errand, Schedule};
 pub use secret::{Mask, Secrets};
 pub use settings::{
     AgentConfig, Api, Budget, BuildFile, Charter, CycleAt, DEFAULT_IMAGE, DeclaredChannel, HOME, KIT, Launch, Limits,

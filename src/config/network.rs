@@ -34,7 +34,7 @@ pub enum Grant {
 }
 
 /// A host and a port. The host is a name in lowercase or an address, so it is safe to show anywhere.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Endpoint {
     host: String,

@@ -16,10 +16,17 @@ use crate::message::{BadText, MAX_TEXT, check_text};
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Written")]
 pub struct Schedule {
-    /// Stands for it in the store. Its words can change without its clock starting over.
+    /// Stands for it in the store. Its text can change without its clock starting over.
     pub key: String,
     when: When,
-    pub text: String,
+    pub errand: Errand,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Errand {
+    Say(String),
+    /// In the agent's sandbox, with no model.
+    Run(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,11 +41,15 @@ struct Written {
     cron: Option<String>,
     timezone: Option<String>,
     every: Option<String>,
-    text: String,
+    text: Option<String>,
+    #[serde(default)]
+    command: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadSchedule {
+    #[error("a schedule has either `text` or `command`")]
+    Errand,
     #[error("a schedule has either `cron`, with any `timezone`, or `every`")]
     When,
     #[error("`every` takes a duration of 1s or more, such as \"2h\"")]
@@ -77,8 +88,12 @@ impl Schedule {
 impl TryFrom<Written> for Schedule {
     type Error = BadSchedule;
 
-    fn try_from(Written { cron, timezone, every, text }: Written) -> Result<Self, BadSchedule> {
-        check_text(&text, MAX_TEXT)?;
+    fn try_from(Written { cron, timezone, every, text, command }: Written) -> Result<Self, BadSchedule> {
+        let errand = match text {
+            Some(text) if command.is_empty() => check_text(&text, MAX_TEXT).map(|()| Errand::Say(text))?,
+            None if !command.is_empty() => Errand::Run(command.clone()),
+            Some(_) | None => return Err(BadSchedule::Errand),
+        };
         let when = match (&cron, &timezone, &every) {
             (Some(cron), zone, None) => {
                 let named = |zone: &String| TimeZone::get(zone).map_err(|_| BadSchedule::Zone(zone.clone()));
@@ -93,7 +108,8 @@ impl TryFrom<Written> for Schedule {
         };
         let mut hasher = fnv::FnvHasher::default();
         hasher.write([cron, timezone, every].map(Option::unwrap_or_default).join("\n").as_bytes());
-        let schedule = Self { key: format!("{:016x}", hasher.finish()), when, text };
+        command.iter().for_each(|word| hasher.write(word.as_bytes()));
+        let schedule = Self { key: format!("{:016x}", hasher.finish()), when, errand };
         schedule.next_after(Timestamp::now().into()).map(|_| schedule).ok_or(BadSchedule::Never)
     }
 }

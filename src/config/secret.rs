@@ -35,7 +35,7 @@ impl Secrets {
             spellings.extend(all.map(|spelling| (spelling.to_owned(), format!("[secret {name}]"))));
         }
         // One secret may hold another.
-        spellings.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.cmp(b)));
+        spellings.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| (&a.0, a.1.len()).cmp(&(&b.0, b.1.len()))));
         spellings.dedup();
         Mask(spellings.into())
     }

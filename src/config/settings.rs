@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
-use super::{Network, Prices, Schedule, Secrets};
+use super::{Network, Prices, Repo, Schedule, Secrets};
 use crate::event::Usd;
 use crate::habits::{HabitSet, PatternSet};
 use crate::message::{Channel, May, Name, Names};
@@ -76,6 +76,11 @@ pub struct Launch {
     pub tools: Vec<String>,
     pub role: String,
     pub image: String,
+    /// Changes when `verger image` puts another image under the same name.
+    pub image_stamp: String,
+    pub repo: Option<Repo>,
+    /// A shell command that readies the workspace.
+    pub setup: Option<String>,
     /// A folder of the user's, in place of the agent's private one.
     pub workspace: Option<PathBuf>,
     pub mounts: Vec<Mount>,

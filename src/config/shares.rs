@@ -127,7 +127,7 @@ fn trails(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths.flat_map(|path| trail(&path)).collect()
 }
 
-fn real(path: &Path) -> PathBuf {
+pub fn real(path: &Path) -> PathBuf {
     trail(path).pop().unwrap_or_default()
 }
 

@@ -20,6 +20,9 @@ use crate::message::Name;
 /// What only the daemon itself can say.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Vitals {
+    /// verger's.
+    #[serde(default)]
+    pub version: String,
     /// Start-up is over, and the status in the store is this daemon's.
     pub ready: bool,
     /// Why it cannot write to the store, and so cannot say so there.

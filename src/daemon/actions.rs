@@ -2,11 +2,11 @@
 
 use std::mem::take;
 
-use super::{Daemon, footprint, now};
+use super::{Daemon, Input, footprint, now};
 use crate::claude;
 use crate::event::{State, Status};
 use crate::service;
-use crate::store::Store;
+
 use crate::supervisor::{Action, Event, Reload};
 use crate::tools;
 
@@ -54,7 +54,6 @@ impl Daemon {
     }
 
     fn perform(&mut self, action: Action) {
-        self.has_run_cold_code |= matches!(action, Action::Clear(_) | Action::Launch | Action::Reload);
         match action {
             Action::Clear(clearing) => {
                 self.save_changes();
@@ -78,7 +77,7 @@ impl Daemon {
             Action::Save(change) => self.changes.push(change),
             Action::RunDue => {
                 self.save_changes();
-                self.clerk.ask(Store::run_due, drop);
+                self.clerk.tell(|store| store.run_due().map(Input::Due));
                 self.read_inbox();
             }
             Action::ReadInbox => self.read_inbox(),
@@ -146,13 +145,10 @@ impl Daemon {
     }
 
     /// On the clerk's thread, after the writes that are under way.
-    fn rest(&mut self) {
-        let sheds_code = take(&mut self.has_run_cold_code);
-        let shrink = move |()| {
+    fn rest(&self) {
+        let shrink = |()| {
             footprint::trim_heap();
-            if sheds_code {
-                footprint::shed_code();
-            }
+            footprint::shed_code();
         };
         self.clerk.ask(|_| Ok(()), shrink);
     }

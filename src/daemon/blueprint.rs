@@ -5,6 +5,7 @@ use std::fs;
 
 use std::path::PathBuf;
 
+use super::git;
 use crate::claude;
 use crate::config::{HOME, Home, KIT, LOCAL_HOSTS, Launch, Mount, PROXY_PORT, WORKSPACE};
 use crate::message::Name;
@@ -43,6 +44,7 @@ pub fn blueprint(home: &Home, agent: &Name, launch: &Launch, command: Vec<String
         },
     ];
     volumes.extend(launch.mounts.iter().cloned().map(Volume::Shared));
+    volumes.extend(git::volumes(launch)?);
     volumes.extend(
         launch.skills.iter().map(|(name, skill)| read_only(skill, format!("{}/{name}", claude::SKILLS_FOLDER))),
     );
@@ -73,7 +75,7 @@ pub fn blueprint(home: &Home, agent: &Name, launch: &Launch, command: Vec<String
 
 /// Defaults, then the user's variables, then those that the sandbox rests on.
 fn environment(agent: &Name, launch: &Launch, has_trust_store: bool) -> BTreeMap<String, String> {
-    let mut env = BTreeMap::new();
+    let mut env = BTreeMap::from_iter(git::environment(launch));
     let mut set =
         |names: &[&str], value: &str| env.extend(names.iter().map(|&name| (name.to_owned(), value.to_owned())));
     let given = |name: &str, default: String| launch.env.get(name).cloned().unwrap_or(default);

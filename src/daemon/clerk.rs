@@ -69,9 +69,13 @@ impl Clerk {
         }));
     }
 
-    pub fn tell_supervisor(&self, work: impl Fn(&Store) -> Result<Event> + Send + 'static) {
+    pub fn tell(&self, work: impl Fn(&Store) -> Result<Input> + Send + 'static) {
         let inputs = self.inputs.clone();
-        self.ask(work, move |event| drop(inputs.send(Input::Event(event))));
+        self.ask(work, move |input| drop(inputs.send(input)));
+    }
+
+    pub fn tell_supervisor(&self, work: impl Fn(&Store) -> Result<Event> + Send + 'static) {
+        self.tell(move |store| work(store).map(Input::Event));
     }
 
     pub async fn has_room(&self) {

@@ -1,28 +1,30 @@
 //! Starts and clears the agent's container, one step after another, beside the loop.
 
+use std::collections::BTreeMap;
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
-use tokio::sync::{OnceCell, mpsc, watch};
+use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use super::builder::Builder;
 use super::clerk::Clerk;
-use super::{Input, Inputs, Outlets, blueprint};
+use super::preparer::Preparer;
+use super::{Input, Inputs, Started, Workshop};
 use crate::briefing;
 use crate::claude::{self, Line, Lines, Wire, transcript};
-use crate::config::{AgentConfig, ApiKey, Budget, Home, Launch, MODEL_PORT, Mask, Network, PROXY_PORT};
-use crate::event::{Blame, Clearing, Recovered, RefusedHost, Transcript, Wait, WaitReason};
+use crate::config::{AgentConfig, ApiKey, Budget, Home, Launch, Mask, Network};
+use crate::event::{Blame, Clearing, Recovered, Transcript, Wait, WaitReason};
 use crate::gateway::Gateway;
-use crate::message::{Name, clip};
-use crate::sandbox::{self, Chunk, Engine, Host, Running, SandboxError, Stdout, gate};
-use crate::store::{self, Resumption, Store};
+use crate::message::{Name, clip, first_line};
+use crate::sandbox::{self, Chunk, SandboxError, Stdout, gate};
+use crate::store::{self, DueCommand, Resumption, Store};
 use crate::supervisor::Event;
 use crate::tools;
 
+const COMMAND_PATIENCE: Duration = Duration::from_secs(5 * 60);
 /// A session that leaves this many lines unread has hung, and is given no more.
 const MAX_UNREAD: usize = 512;
 /// How much of the end of standard error is kept to explain an exit, in bytes.
@@ -69,32 +71,55 @@ pub struct Keeper {
     place: Arc<Place>,
     /// Each step waits for the one before, so a removal cannot overtake a start.
     last_step: Option<JoinHandle<()>>,
+    /// Each schedule's latest run.
+    commands: BTreeMap<String, JoinHandle<()>>,
 }
 
 struct Place {
-    home: Home,
-    agent: Name,
+    workshop: Arc<Workshop>,
     container: String,
-    engine: Engine,
-    host: OnceCell<Host>,
-    builder: Builder,
-    network: watch::Sender<Network>,
+    preparer: Preparer,
     clerk: Clerk,
     inputs: Inputs,
 }
 
 impl Keeper {
-    pub fn new(home: Home, agent: Name, clerk: Clerk, inputs: Inputs) -> Self {
-        let (container, engine) = (home.container_name(&agent), Engine::new(&home.run_folder()));
-        let (builder, network) =
-            (Builder::new(&home, &agent, engine.clone(), inputs.clone()), watch::Sender::default());
-        let place = Place { home, agent, container, engine, host: OnceCell::new(), builder, network, clerk, inputs };
-        Self { place: Arc::new(place), last_step: None }
+    pub fn new(home: Home, agent: Name, network: Network, clerk: Clerk, inputs: Inputs) -> Self {
+        let (container, refusals) = (home.container_name(&agent), inputs.clone());
+        let workshop =
+            Workshop::new(home, agent, network, move |host| drop(refusals.send(Input::Event(Event::Refused(host)))));
+        let place =
+            Place { preparer: Preparer::new(workshop.clone(), inputs.clone()), workshop, container, clerk, inputs };
+        Self { place: Arc::new(place), last_step: None, commands: BTreeMap::new() }
     }
 
-    /// Applies at once, in a container that runs too.
     pub fn set_network(&self, network: &Network) {
-        self.place.network.send_replace(network.clone());
+        self.place.workshop.network.send_replace(network.clone());
+    }
+
+    /// Beside the session, or with none. A run is skipped while the last goes on, or the sandbox is not ready.
+    pub fn run_command(&mut self, DueCommand { key, command }: DueCommand, launch: &Launch) {
+        self.commands.retain(|_, run| !run.is_finished());
+        let (place, launch) = (self.place.clone(), launch.clone());
+        self.commands.entry(key.clone()).or_insert_with(|| {
+            tokio::spawn(async move {
+                if place.preparer.next_step(&launch).await != Ok(None) {
+                    return;
+                }
+                let shown = first_line(&command.join(" "), 60);
+                let outcome = match place.workshop.run(&launch, &key, command, COMMAND_PATIENCE, false).await {
+                    // grep and `gh pr checks` exit with 1 to give an answer.
+                    Ok(ran) if ran.code == Some(0) || ran.code == Some(1) && ran.complaint.trim().is_empty() => {
+                        Ok(ran.output)
+                    }
+                    Ok(ran) => Err(format!("`{shown}` failed: {}", ran.failure())),
+                    Err(error) => Err(format!("`{shown}` did not run: {error}")),
+                };
+                place
+                    .clerk
+                    .ask(move |store| store.command_ended(&key, outcome.as_deref().map_err(String::as_str)), drop);
+            })
+        });
     }
 
     pub fn clear(&mut self, clearing: Clearing, config: &AgentConfig) {
@@ -113,16 +138,18 @@ impl Keeper {
 
     pub fn launch(&mut self, to: Resumption, config: &AgentConfig) -> Session {
         let place = self.place.clone();
-        let wire =
-            Wire::new(briefing::system_prompt(&place.agent, &config.launch.role), tools::offered(&config.charter.may));
+        let wire = Wire::new(
+            briefing::system_prompt(&place.workshop.agent, &config.launch.role),
+            tools::offered(&config.charter.may),
+        );
         let ((stdin, lines), (tell, heard)) = (mpsc::channel(MAX_UNREAD), mpsc::channel(1));
         let stdin = Stdin(stdin);
         stdin.write(gate::opening(&config.launch.secrets));
         stdin.write(wire.initialize());
-        self.set_network(&config.policy.network);
+
         let (launch, api, prices) = (config.launch.clone(), config.api.clone(), config.prices.clone());
         self.then(async move {
-            let Started { stdin, stdout, model, outlets, lost_guard } = match place.start(&launch, to).await {
+            let (Started { stdin, stdout, outlets, lost_guard, .. }, model) = match place.start(&launch, to).await {
                 Ok(started) => started,
                 Err(wait) => return drop(tell.send(Heard::Ended(Event::LaunchBlocked(wait))).await),
             };
@@ -142,7 +169,8 @@ impl Keeper {
                 never = gateway => match never {},
                 never = outlets.follow_rules() => match never {},
             };
-            let (exit, stderr) = (place.engine.exit_of(&place.container).await, launch.secrets.mask().applied(stderr));
+            let (exit, stderr) =
+                (place.workshop.engine.exit_of(&place.container).await, launch.secrets.mask().applied(stderr));
             let last_words =
                 stderr.lines().rfind(|line| !line.trim().is_empty()).map(|line| format!(": {}", clip(line, 300)));
             let cause = exit.how + &last_words.unwrap_or_default();
@@ -162,57 +190,38 @@ impl Keeper {
     }
 }
 
-/// A container that waits at its gate.
-struct Started {
-    stdin: sandbox::Stdin,
-    stdout: Stdout,
-    model: TcpListener,
-    outlets: Outlets,
-    lost_guard: BoxFuture<'static, ()>,
-}
-
 impl Place {
     async fn remove_and_check(&self, launch: &Launch) -> Result<(), Wait> {
+        let engine = &self.workshop.engine;
         let checks = async {
-            self.engine.connect().await?;
-            self.engine.remove(&self.container).await?;
-            self.host().await?;
-            self.engine.require_image(&launch.image).await
+            engine.connect().await?;
+            engine.remove(&self.container).await?;
+            self.workshop.host().await?;
+            engine.require_image(&launch.image).await
         };
         checks.await.map_err(podman_wait)?;
-        self.builder.require(launch).await
+        self.preparer.require(launch).await
     }
 
-    async fn start(&self, launch: &Launch, to: Resumption) -> Result<Started, Wait> {
-        self.engine.connect().await.map_err(podman_wait)?;
-        self.builder.require(launch).await?;
-        let running = async {
-            let command = gate::around(claude::command(launch, to.claude_id, to.begun));
-            let spec = blueprint(&self.home, &self.agent, launch, command)?;
-            self.engine.start(&spec, self.host().await?, [MODEL_PORT, PROXY_PORT]).await
-        };
-        let Running { stdin, stdout, pid, listeners: [model, proxy], lost_guard } =
-            running.await.map_err(podman_wait)?;
-        let (inputs, mask) = (self.inputs.clone(), launch.secrets.mask());
-        let report = move |host: RefusedHost| {
-            if mask.applied(host.to.to_string()) == host.to.to_string() {
-                let _ = inputs.send(Input::Event(Event::Refused(host)));
-            }
-        };
-        let served = async {
-            Ok((TcpListener::from_std(model)?, Outlets::open(pid, proxy, self.network.subscribe(), report).await?))
-        };
-        let (model, outlets) = served.await.map_err(|error: std::io::Error| Wait::new(WaitReason::Podman, error))?;
-        Ok(Started { stdin, stdout, model, outlets, lost_guard })
-    }
-
-    async fn host(&self) -> Result<&Host, SandboxError> {
-        self.host.get_or_try_init(|| self.engine.host()).await
+    async fn start(&self, launch: &Launch, to: Resumption) -> Result<(Started, TcpListener), Wait> {
+        self.workshop.engine.connect().await.map_err(podman_wait)?;
+        self.preparer.require(launch).await?;
+        let started = self
+            .workshop
+            .start(launch, None, claude::command(launch, to.claude_id, to.begun))
+            .await
+            .map_err(podman_wait)?;
+        let model = started
+            .model
+            .try_clone()
+            .and_then(TcpListener::from_std)
+            .map_err(|error| Wait::new(WaitReason::Podman, error))?;
+        Ok((started, model))
     }
 
     /// Runs on the clerk's thread. Only `Store::recover` may not run twice, so nothing after it can fail.
     fn recover(&self, store: &Store, clearing: &Clearing, budget: Budget) -> store::Result<Recovered> {
-        let transcripts = self.home.transcripts(&self.agent);
+        let transcripts = self.workshop.home.transcripts(&self.workshop.agent);
         for forgotten in store.prune_sessions()? {
             let _ = transcript::remove(&transcripts, forgotten);
         }

@@ -29,7 +29,7 @@ pub fn trim_heap() {
     }
 }
 
-/// Lets go of the program's code, most of which only served to read the files and to start a container.
+/// Lets go of the program's code. The kernel maps it in large pieces, so a little use brings in nearly all of it.
 /// Whatever is still in use comes back from the page cache.
 pub fn shed_code() {
     for line in fs::read_to_string("/proc/self/maps").unwrap_or_default().lines() {

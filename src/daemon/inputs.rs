@@ -15,6 +15,9 @@ impl Daemon {
         match input {
             Input::Event(event) => self.handle(event),
             Input::Resume(resumption) => self.resumption = Some(resumption),
+            Input::Due(commands) => {
+                commands.into_iter().for_each(|due| self.keeper.run_command(due, &self.config.launch))
+            }
             Input::Gateway(Report::Progress) => self.handle(Event::Progress),
             Input::Gateway(Report::Fault(wait)) => self.handle(Event::ApiFault(wait)),
             Input::Gateway(Report::Reserve { most, verdict }) => self.ledger.reserve(most, budget, verdict),

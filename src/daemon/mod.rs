@@ -2,15 +2,18 @@
 
 mod actions;
 mod blueprint;
-mod builder;
+
 mod clerk;
 mod container;
 mod files;
 mod footprint;
+pub mod git;
 mod inputs;
 mod ledger;
 mod nursery;
 mod outlets;
+mod preparer;
+mod workshop;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -31,14 +34,15 @@ use self::files::Files;
 use self::ledger::Ledger;
 use self::nursery::Nursery;
 pub use self::nursery::remove_state;
-pub use self::outlets::Outlets;
+use self::outlets::Outlets;
+pub use self::workshop::{Started, Workshop};
 use crate::config::{AgentConfig, Charter, ConfigError, Home, Roster};
 use crate::control::{self, Lock, Vitals, Watch};
 use crate::event::{Activity, Change, Moment, Status};
 use crate::gateway::Report;
 use crate::message::Name;
 use crate::service;
-use crate::store::{Resumption, Store, StoreError};
+use crate::store::{DueCommand, Resumption, Store, StoreError};
 use crate::supervisor::{Event, Failure, Supervisor};
 
 /// Agents that wait for the same thing come back spread over this long, in milliseconds.
@@ -68,6 +72,7 @@ enum Input {
     Gateway(Report),
     /// Which conversation the next container is to hold.
     Resume(Resumption),
+    Due(Vec<DueCommand>),
     Fatal(StoreError),
 }
 
@@ -90,8 +95,6 @@ struct Daemon {
     published: Option<(Status, Moment)>,
     vitals: watch::Sender<Vitals>,
     is_ready: bool,
-    /// Files have been read, or a container started or cleared, since the daemon last came to rest.
-    has_run_cold_code: bool,
     outcome: Option<Result<(), DaemonError>>,
 }
 
@@ -111,7 +114,10 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let roster = home.load_team()?.roster;
 
     // Listening comes before the lease: a sender either finds the socket, or has committed by the first read.
-    let (woken, vitals) = (Arc::new(Notify::new()), watch::Sender::new(Vitals::default()));
+    let (woken, vitals) = (
+        Arc::new(Notify::new()),
+        watch::Sender::new(Vitals { version: env!("CARGO_PKG_VERSION").to_owned(), ..Vitals::default() }),
+    );
     control::serve(&lock, woken.clone(), vitals.subscribe())?;
     let clerk = Clerk::start(lease(&home, &name, roster, config.charter.clone()), inputs.clone(), vitals.clone())?;
     let inherited = |store: &Store| Ok(Event::Inherited(Box::new(store.published(store.me())?.0)));
@@ -121,14 +127,14 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let mut daemon = Daemon {
         supervisor: Supervisor::new(config.policy.clone(), stagger, now()),
         nursery: Nursery::new(home.clone(), clerk.clone()),
-        keeper: Keeper::new(home.clone(), name.clone(), clerk.clone(), inputs),
+        keeper: Keeper::new(home.clone(), name.clone(), config.policy.network.clone(), clerk.clone(), inputs),
         ledger: Ledger::new(clerk.clone()),
         session: None,
         resumption: None,
         changes: vec![Change::Record(Activity::Started)],
         published: None,
         is_ready: false,
-        has_run_cold_code: false,
+
         outcome: None,
         home,
         name,

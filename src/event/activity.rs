@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CycleReason, Handoff, RefusedHost, Subject, Wait};
-use crate::message::{MessageId, Name};
+use crate::message::{MessageId, Name, Reference, Voice};
 
 /// The most of any one text that goes into the history, in bytes.
 pub const MAX_RECORDED: usize = 4 * 1024;
@@ -20,8 +20,11 @@ pub enum Activity {
     Received {
         id: MessageId,
         from: Name,
+        voice: Voice,
         text: String,
         repeat: bool,
+        /// It did not merely ride along with other mail.
+        wakes: bool,
     },
     Said {
         text: String,
@@ -43,6 +46,7 @@ pub enum Activity {
         id: MessageId,
         to: String,
         text: String,
+        refs: Vec<Reference>,
     },
     Reminded {
         habit: String,
@@ -70,6 +74,9 @@ pub enum Activity {
     },
     ServerFailed {
         server: String,
+        error: String,
+    },
+    CommandFailed {
         error: String,
     },
     Stalled {

@@ -12,6 +12,8 @@ use crate::config::Mask;
 pub enum SessionEvent {
     /// The session accepts input.
     Ready,
+    /// Claude Code's.
+    Version(String),
     TurnStarted,
     /// What was said under this ticket has entered the conversation, though not yet the transcript.
     Taken(Ticket),
@@ -65,6 +67,7 @@ impl SessionEvent {
             }
             Self::FailedServers(reasons) => reasons.values_mut().for_each(|reason| mask.apply(reason)),
             Self::Ready
+            | Self::Version(_)
             | Self::TurnStarted
             | Self::Taken(_)
             | Self::Responded { .. }

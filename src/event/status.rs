@@ -19,6 +19,8 @@ pub struct Status {
     pub config_error: Option<String>,
     /// Changed settings wait for the next safe point.
     pub change_pending: bool,
+    /// That of its latest container.
+    pub claude_version: Option<String>,
     /// The latest hosts that the agent tried and may still not reach, oldest first.
     pub refused: Vec<RefusedHost>,
     /// MCP servers that did not work when they were last tried, each with the reason.
@@ -73,6 +75,14 @@ pub struct Wait {
 }
 
 impl Wait {
+    pub const BUILDING: &str = "building it from the Containerfile";
+    pub const PREPARING: &str = "preparing its workspace";
+
+    /// Nothing is wrong: work that the agent needs is under way.
+    pub fn is_progress(&self) -> bool {
+        [Self::BUILDING, Self::PREPARING].contains(&self.detail.as_str())
+    }
+
     pub fn new(reason: WaitReason, detail: impl fmt::Display) -> Self {
         Self { reason, detail: detail.to_string(), until: None }
     }
@@ -90,6 +100,7 @@ pub enum WaitReason {
     Store,
     Podman,
     Image,
+    Setup,
 }
 
 impl fmt::Display for State {
@@ -119,6 +130,7 @@ impl fmt::Display for WaitReason {
             Self::Store => "store",
             Self::Podman => "Podman",
             Self::Image => "image",
+            Self::Setup => "setup",
         })
     }
 }

@@ -17,6 +17,8 @@ pub struct Queued {
     pub rank: i64,
     pub bytes: u64,
     pub strikes: i64,
+    /// It merely passed through a channel, and was not meant for this agent above the others.
+    pub is_hearsay: bool,
 }
 
 /// Gives the batch in the order in which it is read.
@@ -27,7 +29,13 @@ pub fn next_batch(mut queue: Vec<Queued>, mid_turn: bool) -> Vec<MessageId> {
     queue.retain(|queued| !mid_turn || queued.urgency != Urgency::Queued);
     // What wakes comes before what only rides along, so a backlog of that cannot hold it up.
     queue.sort_by_key(|queued| {
-        (queued.strikes == 0 && !queued.urgency.wakes(), queued.urgency != Urgency::Now, queued.rank, queued.id)
+        (
+            queued.strikes == 0 && !queued.urgency.wakes(),
+            queued.is_hearsay,
+            queued.urgency != Urgency::Now,
+            queued.rank,
+            queued.id,
+        )
     });
     let Some(&first) = queue.first().filter(|first| first.urgency.wakes() || !mid_turn) else { return Vec::new() };
     if first.strikes > 0 {
@@ -53,7 +61,7 @@ mod tests {
     use super::Urgency::{Later, Next, Now};
     use super::*;
 
-    const PLAIN: Queued = Queued { id: MessageId(0), urgency: Next, rank: 7, bytes: 1, strikes: 0 };
+    const PLAIN: Queued = Queued { id: MessageId(0), urgency: Next, rank: 7, bytes: 1, strikes: 0, is_hearsay: false };
 
     fn batch(queue: &[Queued], mid_turn: bool) -> Vec<i64> {
         let numbered = (0..).zip(queue).map(|(id, queued)| Queued { id: MessageId(id), ..*queued });

@@ -19,7 +19,7 @@ pub use may::{May, Names};
 pub use name::{BadName, Name, nearest};
 use serde::{Deserialize, Serialize};
 pub use terms::{MAX_REFS, Owes, Priority, Reference, Terms, Urgency, from_word, joined};
-pub use text::{clip, first_line};
+pub use text::{clip, first_line, unseen_lines};
 
 use crate::event::Moment;
 
@@ -61,6 +61,8 @@ pub enum Voice {
     Supervisor,
     /// A `[[schedule]]` of the recipient's.
     Schedule,
+    /// A script, or the output of a scheduled command. It has nobody's authority.
+    Outside,
 }
 
 impl Voice {
@@ -70,6 +72,7 @@ impl Voice {
             Self::Agent => "agent",
             Self::Supervisor => "supervisor",
             Self::Schedule => "schedule",
+            Self::Outside => "outside",
         }
     }
 }
@@ -92,6 +95,8 @@ pub struct Draft {
     pub re: Option<MessageId>,
     /// Sending again under the same key sends nothing new.
     pub key: Option<String>,
+    /// The script or service that it comes from, if it is not the sender's own word.
+    pub origin: Option<Name>,
     pub priority: Priority,
     pub urgency: Urgency,
     /// If it is not given, a new direct message owes a reply, and an answer or a post nothing.

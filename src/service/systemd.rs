@@ -63,6 +63,10 @@ impl Systemd {
         systemctl(&["start", "--job-mode=ignore-dependencies", &self.target()])
     }
 
+    pub fn is_enabled(&self, agent: &Name) -> bool {
+        self.lasting.join(format!("{}.wants", self.target())).join(self.unit(agent)).is_symlink()
+    }
+
     /// The units themselves go with the last agent.
     pub fn disable(&self, agent: &Name) -> io::Result<()> {
         if !self.lasting.join(self.template()).exists() {

@@ -19,6 +19,7 @@ pub struct Standing {
     pub oldest_queued_at: Option<Moment>,
     pub set_aside: u64,
     pub held: u64,
+    pub failed_commands: Vec<String>,
     /// Messages that it has read and not answered.
     pub owes: u64,
     pub spent_today: Usd,
@@ -68,6 +69,29 @@ impl Store {
         })
     }
 
+    /// Tells those who wait on the agent, and ends its instances. `purge` deletes all that is its alone.
+    pub fn remove_agent(&self, agent: &Name, purge: bool) -> Result<()> {
+        self.write(Durability::PowerCut, |write| {
+            for (instance, _) in self.instances_of(agent)? {
+                write.end_instance(&instance, "its agent was removed")?;
+            }
+            write.retire(agent, "it was removed")?;
+            write.db.execute("DELETE FROM commands WHERE agent = $1", params![agent])?;
+            // Another agent of the same name must be introduced afresh.
+            write.db.execute("UPDATE roster SET fingerprint = ''", &[])?;
+            for table in ["memories", "fired_habits", "activity", "sessions", "schedules"].iter().filter(|_| purge) {
+                let delete = format!(
+                    "DELETE FROM {table} WHERE owner = $1 OR owner IN (SELECT name FROM instances WHERE base = $1)"
+                );
+                write.db.execute(&delete, params![agent])?;
+            }
+            if purge {
+                write.db.execute("UPDATE agents SET status = NULL, hops = 0 WHERE name = $1", params![agent])?;
+            }
+            Ok(())
+        })
+    }
+
     /// Has this agent's handle follow its settings from now on.
     pub fn adopt(&self, charter: Charter) {
         self.charter.replace(charter);
@@ -96,6 +120,9 @@ impl Store {
             set_aside,
             held,
             owes,
+            failed_commands: self
+                .db
+                .all("SELECT error FROM schedules WHERE owner = $1 AND error IS NOT NULL", params![agent])?,
             spent_today: instance.as_ref().map_or_else(|| self.spent_today(agent), |instance| Ok(instance.spent))?,
             instance,
         })

@@ -59,9 +59,7 @@ impl Write<'_> {
                 let said = Some(clip(final_text, MAX_TEXT)).filter(|text| !text.trim().is_empty());
                 let words = said.as_deref().unwrap_or(notices::NO_FINAL_TEXT);
                 self.record(&Activity::Finished { text: clip(words, MAX_RECORDED) })?;
-                if self.me.is_instance() {
-                    self.db.execute("UPDATE agents SET last_words = $2 WHERE name = $1", params![self.me, words])?;
-                }
+                said.iter().try_for_each(|text| self.add_to_report(text))?;
                 let has_answered = self.answer_people(Voice::Agent, |_| words.to_owned())?;
                 said.zip(*unprompted_since)
                     .filter(|_| !has_answered)

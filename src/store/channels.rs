@@ -158,10 +158,10 @@ impl Write<'_> {
             let upsert = "INSERT INTO channels (name, opener, keep) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET keep = $3";
             self.db.execute(upsert, params![channel, roster.me, i64::from(declared.keep.get())])?;
             for (name, is_agent) in &everyone {
-                let change = if !is_agent || declared.members.covers(name) {
+                let change = if !is_agent || declared.members.covers(name) && roster.agents.contains(name) {
                     "INSERT INTO members (channel, name, is_declared) VALUES ($1, $2, 1) ON CONFLICT DO NOTHING"
                 } else {
-                    "DELETE FROM members WHERE channel = $1 AND name = $2 AND is_declared = 1"
+                    "DELETE FROM members WHERE channel = $1 AND name = $2 AND is_declared = 1 AND has_left = 0"
                 };
                 self.db.execute(change, params![channel, name])?;
             }

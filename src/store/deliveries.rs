@@ -11,15 +11,15 @@ use crate::message::{
 };
 
 columns!(Delivery { message, repeat, owed });
-columns!(Queued { id, urgency, rank, bytes, strikes });
+columns!(Queued { id, urgency, rank, bytes, strikes, is_hearsay });
 
 impl Store {
     /// Takes the next batch from the queue, and gives the urgency of what is left.
     ///
     /// It is marked before it is written to the session, so recovery knows all that may have been.
     pub fn collect(&self, mid_turn: bool) -> Result<(Vec<Delivery>, Option<Urgency>)> {
-        let head = "SELECT message, urgency, rank, bytes, strikes FROM deliveries
-                    WHERE recipient = $1 AND stage = 'queued' AND urgency = $2 ORDER BY rank, message LIMIT $3";
+        let head = "SELECT message, urgency, rank, bytes, strikes, is_hearsay FROM deliveries
+                    WHERE recipient = $1 AND stage = 'queued' AND urgency = $2 ORDER BY is_hearsay, rank, message LIMIT $3";
         let mark = "UPDATE deliveries SET stage = 'written', delivered_at = $3 WHERE recipient = $1 AND message = $2";
         let fetch = format!(
             "SELECT {MESSAGE}, d.is_repeat, d.owed, d.urgency, m.hops FROM deliveries d JOIN messages m ON m.id = d.message
@@ -83,7 +83,7 @@ impl Write<'_> {
     pub(super) fn accuse_open_messages(&mut self) -> Result<()> {
         let open: Vec<(MessageId, Name, Voice)> = self.db.all(
             "SELECT m.id, m.sender, m.voice FROM deliveries d JOIN messages m ON m.id = d.message
-             WHERE d.recipient = $1 AND d.seen_at IS NOT NULL AND (d.awaited = 1 OR (d.owed = 1 OR m.voice = 'schedule')
+             WHERE d.recipient = $1 AND d.seen_at IS NOT NULL AND (d.awaited = 1 OR (d.owed = 1 OR m.voice IN ('schedule', 'outside'))
                  AND d.seen_at > (SELECT max(rested_at) FROM sessions WHERE owner = $1))",
             params![self.me],
         )?;

@@ -68,6 +68,9 @@ impl Write<'_> {
             "DELETE FROM activity WHERE owner = $1 AND number <= $2",
             params![self.me, latest - KEPT_ENTRIES],
         )?;
+        let as_old = "DELETE FROM recent_spend WHERE owner = $1
+                      AND minute < (SELECT at / 60000 FROM activity WHERE owner = $1 ORDER BY number LIMIT 1)";
+        self.db.execute(as_old, params![self.me])?;
         let recipients = "SELECT name FROM principals WHERE name = $1 OR is_agent = 0";
         for recipient in self.db.all::<Name>(recipients, params![self.me])? {
             self.db.execute(

@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::sql::{columns, params};
 use super::sqlite::Durability;
 use super::{Refusal, Result, Store, StoreError, Write};
-use crate::briefing::notices;
+use crate::briefing::{notices, quote};
 use crate::config::Budget;
 use crate::event::{Moment, Usd};
-use crate::message::{Draft, MAX_HOPS, MessageId, Name, Owes, Voice};
+use crate::message::{Draft, MAX_HOPS, MAX_TEXT, MessageId, Name, Owes, Voice};
 
 const MAX_DEPTH: i64 = 3;
 /// The most that one agent pays for at a time, with those that they start.
@@ -28,11 +28,11 @@ pub struct Instance {
     /// With that of the instances that it started.
     pub spent: Usd,
     brief: MessageId,
-    ends_at: Moment,
+
     pub is_live: bool,
 }
 
-columns!(Instance { starter, payer, depth, allowance, spent, brief, ends_at, is_live });
+columns!(Instance { starter, payer, depth, allowance, spent, brief, is_live });
 
 impl Store {
     /// Gives the instance's name and its allowance.
@@ -80,7 +80,8 @@ impl Store {
         if !name.is_instance() {
             return Ok(None);
         }
-        let query = "SELECT starter, payer, depth, allowance, spent, brief, ends_at, stage = 'live' FROM instances WHERE name = $1";
+        let query =
+            "SELECT starter, payer, depth, allowance, spent, brief, stage = 'live' FROM instances WHERE name = $1";
         self.db.first(query, params![name])
     }
 
@@ -99,7 +100,7 @@ impl Store {
     pub fn forget_instance(&self, name: &Name) -> Result<()> {
         self.write(Durability::Crash, |write| {
             write.charge_abandoned_requests(name)?;
-            write.db.execute("UPDATE instances SET stage = 'removed' WHERE name = $1", params![name])?;
+            write.db.execute("UPDATE instances SET stage = 'removed', report = NULL WHERE name = $1", params![name])?;
             for table in ["memories", "fired_habits"] {
                 write.db.execute(&format!("DELETE FROM {table} WHERE owner = $1"), params![name])?;
             }
@@ -114,7 +115,8 @@ impl Store {
     }
 
     pub(super) fn end_of_life(&self) -> Result<Option<Moment>> {
-        Ok(self.instance(&self.me)?.filter(|own| own.is_live).map(|own| own.ends_at))
+        self.db
+            .one("SELECT min(ends_at) FROM instances WHERE stage = 'live' AND $1 IN (name, starter)", params![self.me])
     }
 }
 
@@ -127,22 +129,35 @@ impl Write<'_> {
         if self.db.one(is_waiting, params![self.me])? {
             return Ok(());
         }
-        let brief = "SELECT owed FROM deliveries WHERE recipient = $1 AND message = $2";
-        if self.db.first(brief, params![self.me, own.brief])? == Some(true) {
-            let text: String = self.db.one("SELECT last_words FROM agents WHERE name = $1", params![self.me])?;
-            let draft = Draft { to: own.starter.to_string(), text, re: Some(own.brief), ..Draft::default() };
-            match self.send(&draft) {
-                // Ending tells the starter that there is no answer.
-                Ok(_) | Err(StoreError::Refused(_)) => {}
-                Err(error) => return Err(error),
-            }
+        let text = self.report_of(self.me)?.unwrap_or_else(|| notices::NO_FINAL_TEXT.to_owned());
+        match self.send(&Draft { to: own.starter.to_string(), text, re: Some(own.brief), ..Draft::default() }) {
+            Ok(receipt) => self.settle([own.brief], receipt.id)?,
+            // Ending tells the starter that there is no answer.
+            Err(StoreError::Refused(_)) => {}
+            Err(error) => return Err(error),
         }
         self.end_instance(self.me, "it has ended")
     }
 
-    pub(super) fn end_if_too_old(&mut self) -> Result<()> {
-        let is_too_old = self.store.end_of_life()?.is_some_and(|end| end <= self.now);
-        if is_too_old { self.end_instance(self.me, "its day is over") } else { Ok(()) }
+    /// Every final text counts, since a last turn may only have answered a reminder.
+    pub(super) fn add_to_report(&self, text: &str) -> Result<()> {
+        if !self.me.is_instance() {
+            return Ok(());
+        }
+        let report = self.report_of(self.me)?.map_or_else(|| text.to_owned(), |earlier| format!("{earlier}\n\n{text}"));
+        let latest = &report[report.ceil_char_boundary(report.len().saturating_sub(MAX_TEXT))..];
+        self.db.execute("UPDATE instances SET report = $2 WHERE name = $1", params![self.me, latest]).map(drop)
+    }
+
+    /// The starter's daemon looks too, since the instance's may not be running.
+    pub(super) fn end_the_too_old(&mut self) -> Result<()> {
+        let query = "SELECT name FROM instances WHERE stage = 'live' AND $1 IN (name, starter) AND ends_at <= $2";
+        let too_old: Vec<Name> = self.db.all(query, params![self.me, self.now])?;
+        too_old.iter().try_for_each(|name| self.end_instance(name, "its day is over"))
+    }
+
+    fn report_of(&self, name: &Name) -> Result<Option<String>> {
+        self.db.one("SELECT report FROM instances WHERE name = $1", params![name])
     }
 
     pub(super) fn end_if_spent(&mut self) -> Result<()> {
@@ -161,7 +176,11 @@ impl Write<'_> {
     pub(super) fn end_instance(&mut self, name: &Name, why: &str) -> Result<()> {
         let end = "UPDATE instances SET stage = 'ended' WHERE name = $1 AND stage = 'live' RETURNING starter";
         let Some(starter) = self.db.first::<Name>(end, params![name])? else { return Ok(()) };
-        self.retire(name, why)?;
+        let said = self
+            .report_of(name)?
+            .map(|report| format!(". It had said:\n{}", quote(&report, MAX_TEXT / 8)))
+            .unwrap_or_default();
+        self.retire(name, &format!("{why}{said}"))?;
         // What is left of the allowance is the starter's again.
         self.wake(&starter);
         self.wake(&name.base());

@@ -45,8 +45,8 @@ pub enum Stage {
     Cancelled,
 }
 
-pub(super) const MESSAGE: &str =
-    "m.id, m.sender, m.address, m.voice, m.text, m.re, m.sent_at, m.priority, m.urgency, m.owes, m.deadline, m.refs";
+pub(super) const MESSAGE: &str = "m.id, coalesce(m.origin, m.sender), m.address, m.voice, m.text, m.re, m.sent_at, m.priority, \
+     m.urgency, m.owes, m.deadline, m.refs";
 
 columns!(Message { id, from, to, voice, text, re, sent_at, terms });
 columns!(Terms { priority, urgency, owes, deadline, refs });

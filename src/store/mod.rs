@@ -37,6 +37,7 @@ use jiff::Timestamp;
 pub use messages::{Progress, Stage, Trace};
 pub use reading::{Glimpse, Selection};
 pub use refusal::Refusal;
+pub use schedules::DueCommand;
 pub use sending::Receipt;
 pub use sessions::Resumption;
 pub use spend::DaySpend;

@@ -66,7 +66,9 @@ impl Store {
             if withdrawn.is_empty() && released.is_empty() {
                 return Err(Refusal::NothingToCancel(id).into());
             }
-            write.db.execute("UPDATE messages SET is_withdrawn = $2 WHERE id = $1", params![id, released.is_empty()])?;
+            let hide = "UPDATE messages SET is_withdrawn = 1 WHERE id = $1
+                        AND NOT EXISTS (SELECT 1 FROM deliveries WHERE message = $1 AND stage <> 'cancelled')";
+            write.db.execute(hide, params![id])?;
             for debtor in &released {
                 // One that is at work on it should hear now. It is not worth waking one that is not.
                 let is_working = self.published(debtor)?.0.state == State::Working;
@@ -91,12 +93,15 @@ impl Write<'_> {
     pub(super) fn answered_by(&self, re: Option<MessageId>, to: &Address) -> Result<Option<(MessageId, Name)>> {
         if let Some(re) = re {
             self.store.require_readable(re)?;
-            let query = "SELECT message, sender FROM deliveries WHERE recipient = $1 AND message = $2 AND (owed = 1 OR awaited = 1)";
-            let open: Option<(MessageId, Name)> = self.db.first(query, params![self.me, re])?;
-            return Ok(match (open, to) {
-                (Some(open), Address::Channel(channel)) => self.store.is_member(channel, &open.1)?.then_some(open),
-                (open, _) => open.filter(|(_, creditor)| creditor.as_str() == to.as_str()),
-            });
+            let query = "SELECT message, sender FROM deliveries WHERE recipient = $1 AND message = $2 AND (owed = 1 OR awaited = 1)
+                         AND message NOT IN (SELECT brief FROM instances WHERE name = $1)";
+            match (self.db.first::<(MessageId, Name)>(query, params![self.me, re])?, to) {
+                (Some(open), Address::Channel(channel)) => {
+                    return Ok(self.store.is_member(channel, &open.1)?.then_some(open));
+                }
+                (Some(open), Address::One(creditor)) if open.1 == *creditor => return Ok(Some(open)),
+                (Some(_) | None, _) => {}
+            }
         }
         let Address::One(creditor) = to else { return Ok(None) };
         // An agent cannot answer what it has not seen. An instance answers its brief only with its last word.
@@ -107,6 +112,12 @@ impl Write<'_> {
                      LIMIT 2";
         let open: Vec<MessageId> = self.db.all(query, params![self.me, creditor, self.store.voice])?;
         Ok(open.first().filter(|_| open.len() == 1).map(|&id| (id, creditor.clone())))
+    }
+
+    /// Whether the agent has a report to give, which it does at the end of a turn.
+    pub(super) fn must_wake_to_report(&self, agent: &Name) -> Result<bool> {
+        let awaited = "SELECT EXISTS (SELECT 1 FROM deliveries WHERE recipient = $1 AND awaited = 1 AND delivered_at IS NOT NULL)";
+        Ok(agent.is_instance() || self.db.one(awaited, params![agent])?)
     }
 
     pub(super) fn settle(&self, asked: impl IntoIterator<Item = MessageId>, answer: MessageId) -> Result<()> {
@@ -136,6 +147,7 @@ impl Write<'_> {
              WHERE d.recipient = $1 AND d.awaited = 1 AND d.delivered_at IS NOT NULL
              AND ($2 = 'supervisor' OR d.seen_at IS NOT NULL AND (m.owes <> 'report' OR NOT EXISTS (
                  SELECT 1 FROM deliveries asked JOIN principals p ON p.name = asked.recipient
+                 JOIN messages question ON question.id = asked.message AND question.owes <> 'ack'
                  WHERE asked.sender = $1 AND asked.owed = 1 AND asked.message > d.message AND p.is_agent = 1)))
              ORDER BY d.message",
             params![self.me, voice],

@@ -33,6 +33,10 @@ impl Store {
             };
             clearing.stopped_by.iter().try_for_each(|by| write.drop_work(by))?;
             let session = write.session()?;
+            let has_worked = session.begun || session.number > 1;
+            if has_worked && !session.unfinished && !self.waiting_mail()?.is_some_and(Urgency::wakes) {
+                write.finish_if_done()?;
+            }
             let inherited = write.handoff_of(session.number - 1)?.filter(|_| !session.begun);
             let briefing =
                 |handoff| self.own_obligations().map(|owed| briefing::opening(session.number, &handoff, &owed));
@@ -129,10 +133,14 @@ impl Write<'_> {
 
     /// What was cut short is not taken up again, and the agent hears why with its next mail.
     fn drop_work(&mut self, by: &Name) -> Result<()> {
+        self.end_instance(self.me, &format!("{by} interrupted it"))?;
         if !self.session()?.unfinished {
             return Ok(());
         }
         self.update_session("unfinished", false)?;
+        // No turn will see these now, so no schedule is to wait for that.
+        let forget = "UPDATE schedules SET message = NULL WHERE owner = $1 AND message = $2";
+        self.unseen()?.iter().try_for_each(|id| self.db.execute(forget, params![self.me, id]).map(drop))?;
         self.record(&Activity::Interrupted { by: Some(by.clone()) })?;
         self.answer_people(Voice::Supervisor, notices::stopped_before_answer)?;
         self.tell(self.me, Voice::Supervisor, &notices::stopped_you(by), None, Urgency::Later).map(drop)

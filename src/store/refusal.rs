@@ -55,6 +55,10 @@ pub enum Refusal {
     TooManyChannels(i64),
     #[error("your settings (may.{verb}) do not let you {verb} {whom}")]
     MayNot { verb: &'static str, whom: String },
+    #[error("{0} is on the team, so a script cannot go by that name")]
+    OriginTaken(Name),
+    #[error("a message from outside cannot interrupt, answer or be owed an answer")]
+    OutsideAuthority,
     #[error("{0} is not an agent that can be started")]
     NotStartable(Name),
     #[error("{0}")]

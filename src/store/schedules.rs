@@ -2,31 +2,75 @@
 
 use std::collections::BTreeMap;
 
+use super::sending::Post;
 use super::sql::params;
 use super::sqlite::Durability;
 use super::{Result, Store, Write};
-use crate::event::Moment;
-use crate::message::{MessageId, Urgency, Voice};
+use crate::config::Errand;
+use crate::event::{Activity, Moment};
+use crate::message::{Address, MessageId, Terms, Urgency, Voice, unseen_lines};
+
+/// The name that a command's output goes by.
+const ORIGIN: &str = "schedule";
+
+/// A scheduled command whose time has come.
+pub struct DueCommand {
+    pub key: String,
+    pub command: Vec<String>,
+}
 
 impl Store {
-    pub fn run_due(&self) -> Result<()> {
+    /// Gives the commands, which are the caller's to run.
+    pub fn run_due(&self) -> Result<Vec<DueCommand>> {
         self.write(Durability::Crash, |write| {
-            write.fire_schedules()?;
             write.tell_of_overdue()?;
-            write.end_if_too_old()
+            write.end_the_too_old()?;
+            write.fire_schedules()
+        })
+    }
+
+    /// Delivers whatever is new in a command's output, or notes why there is none.
+    pub fn command_ended(&self, key: &str, outcome: Result<&str, &str>) -> Result<()> {
+        self.write(Durability::Crash, |write| {
+            let query = "SELECT seen, error FROM schedules WHERE owner = $1 AND key = $2";
+            let Some((seen, known)) = write.db.first::<(String, Option<String>)>(query, params![write.me, key])? else {
+                return Ok(());
+            };
+            write.db.execute(
+                "UPDATE schedules SET error = $3 WHERE owner = $1 AND key = $2",
+                params![write.me, key, outcome.err()],
+            )?;
+            let (news, seen) = match outcome {
+                Ok(output) => unseen_lines(&seen, output),
+                Err(_) if known.is_some() => return Ok(()),
+                Err(error) => return write.record(&Activity::CommandFailed { error: error.to_owned() }),
+            };
+            let (to, terms) = (Address::One(write.me.clone()), Terms { urgency: Urgency::Queued, ..Terms::default() });
+            let post = Post {
+                to,
+                voice: Voice::Outside,
+                origin: Some(ORIGIN),
+                text: &news,
+                re: None,
+                terms,
+                key: None,
+                hops: 0,
+            };
+            let message = (!news.is_empty()).then(|| write.post_freely(write.me, &post)).transpose()?;
+            let update =
+                "UPDATE schedules SET seen = $3, message = coalesce($4, message) WHERE owner = $1 AND key = $2";
+            write.db.execute(update, params![write.me, key, seen, message]).map(drop)
         })
     }
 
     pub(super) fn next_due(&self) -> Result<Option<Moment>> {
+        let (schedules, mut last) = (&self.charter.borrow().schedules, self.last_firings()?);
         let mut times = vec![self.next_deadline()?, self.end_of_life()?];
-        let schedules = &self.charter.borrow().schedules;
-        if !schedules.is_empty() {
-            let last = self.last_firings()?;
-            // A new one is due at once, to have its clock started.
-            times.extend(
-                schedules.iter().map(|one| last.get(&one.key).map_or(Some(Moment(0)), |&(at, _)| one.next_after(at))),
-            );
-        }
+        // A new one is due at once, to have its clock started, and so is a removed one, to be forgotten.
+        times.extend(
+            schedules.iter().map(|one| last.remove(&one.key).map_or(Some(Moment(0)), |(at, _)| one.next_after(at))),
+        );
+        times.extend(last.values().map(|_| Some(Moment(0))));
         Ok(times.into_iter().flatten().min())
     }
 
@@ -38,7 +82,8 @@ impl Store {
 
 impl Write<'_> {
     /// However many times a schedule was missed it fires once, and not while its last message still waits.
-    fn fire_schedules(&mut self) -> Result<()> {
+    fn fire_schedules(&mut self) -> Result<Vec<DueCommand>> {
+        let mut due = Vec::new();
         let (mut last, schedules) = (self.store.last_firings()?, self.store.charter.borrow().schedules.clone());
         let waits = "SELECT EXISTS (SELECT 1 FROM deliveries WHERE recipient = $1 AND message = $2 AND seen_at IS NULL
                      AND stage IN ('queued', 'written', 'kept'))";
@@ -47,13 +92,20 @@ impl Write<'_> {
                 None => None,
                 Some((at, _)) if schedule.next_after(at).is_none_or(|due| due > self.now) => continue,
                 Some((_, message)) if self.db.one(waits, params![self.me, message])? => message,
-                Some(_) => Some(self.tell(self.me, Voice::Schedule, &schedule.text, None, Urgency::Queued)?),
+                Some(_) => match schedule.errand {
+                    Errand::Say(text) => Some(self.tell(self.me, Voice::Schedule, &text, None, Urgency::Queued)?),
+                    Errand::Run(command) => {
+                        due.push(DueCommand { key: schedule.key.clone(), command });
+                        None
+                    }
+                },
             };
             let upsert = "INSERT INTO schedules (owner, key, last_at, message) VALUES ($1, $2, $3, $4)
                           ON CONFLICT (owner, key) DO UPDATE SET last_at = $3, message = $4";
             self.db.execute(upsert, params![self.me, schedule.key, self.now, message])?;
         }
         let delete = "DELETE FROM schedules WHERE owner = $1 AND key = $2";
-        last.keys().try_for_each(|removed| self.db.execute(delete, params![self.me, removed]).map(drop))
+        last.keys().try_for_each(|removed| self.db.execute(delete, params![self.me, removed]).map(drop))?;
+        Ok(due)
     }
 }

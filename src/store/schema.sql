@@ -20,9 +20,7 @@ CREATE TABLE agents (
     reserved    INTEGER NOT NULL DEFAULT 0,
     -- See message/hops.rs. The operator is told once for each time that it passes the limit.
     hops        INTEGER NOT NULL DEFAULT 0,
-    told_of_hops INTEGER NOT NULL DEFAULT 0,
-    -- An instance's latest final text, in full.
-    last_words  TEXT NOT NULL DEFAULT ''
+    told_of_hops INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 -- live -> ended -> removed (its files are gone).
@@ -39,6 +37,8 @@ CREATE TABLE instances (
     brief     INTEGER NOT NULL,
     ends_at   INTEGER NOT NULL,
     stage     TEXT NOT NULL DEFAULT 'live',
+    -- Its final texts so far.
+    report    TEXT,
     UNIQUE (base, number)
 ) STRICT;
 CREATE INDEX instances_unremoved ON instances (base) WHERE stage <> 'removed';
@@ -65,6 +65,8 @@ CREATE INDEX members_by_name ON members (name);
 CREATE TABLE messages (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     sender       TEXT NOT NULL REFERENCES principals,
+    -- The name that a message from outside goes by.
+    origin       TEXT,
     address      TEXT NOT NULL,
     -- The channel, or else the two names in order with a space between.
     place        TEXT NOT NULL,
@@ -95,8 +97,10 @@ CREATE INDEX messages_by_thread ON messages (thread, id) WHERE thread IS NOT NUL
 CREATE TABLE indexed (message INTEGER NOT NULL) STRICT;
 INSERT INTO indexed VALUES (0);
 CREATE VIRTUAL TABLE message_index USING fts5 (
-    readers, text, content = '', contentless_delete = 1, detail = column, tokenize = 'porter unicode61 remove_diacritics 2'
+    readers, text, content = '', contentless_delete = 1,  tokenize = 'porter unicode61 remove_diacritics 2'
 );
+-- A search opens every segment of the index, so they are merged eagerly.
+INSERT INTO message_index (message_index, rank) VALUES ('automerge', 2);
 CREATE TRIGGER unindex_message AFTER DELETE ON messages BEGIN
     DELETE FROM message_index WHERE rowid = old.id;
 END;
@@ -111,6 +115,8 @@ CREATE TABLE deliveries (
     urgency      INTEGER NOT NULL DEFAULT 2,
     rank         INTEGER NOT NULL DEFAULT 7,
     is_direct    INTEGER NOT NULL DEFAULT 1,
+    -- A post that was not addressed to this member.
+    is_hearsay   INTEGER NOT NULL DEFAULT 0,
     -- It would have woken the recipient, but for its hop count.
     is_held      INTEGER NOT NULL DEFAULT 0,
     stage        TEXT NOT NULL DEFAULT 'queued',
@@ -129,7 +135,9 @@ CREATE TABLE deliveries (
     PRIMARY KEY (recipient, message)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX deliveries_by_message ON deliveries (message);
-CREATE INDEX deliveries_queued ON deliveries (recipient, urgency, rank, message, bytes, strikes, is_direct, is_held, stage)
+CREATE INDEX deliveries_queued ON deliveries (
+    recipient, urgency, is_hearsay, rank, message, bytes, strikes, is_direct, is_held, stage
+)
     WHERE stage = 'queued';
 CREATE INDEX deliveries_written ON deliveries (recipient, message) WHERE stage = 'written';
 CREATE INDEX deliveries_unseen ON deliveries (recipient, message) WHERE delivered_at IS NOT NULL AND seen_at IS NULL;
@@ -151,6 +159,9 @@ CREATE TABLE schedules (
     key     TEXT NOT NULL,
     last_at INTEGER NOT NULL,
     message INTEGER,
+    -- For a command: the lines of its last output that have been delivered, and why its last run failed.
+    seen    TEXT NOT NULL DEFAULT '',
+    error   TEXT,
     PRIMARY KEY (owner, key)
 ) STRICT, WITHOUT ROWID;
 
@@ -203,6 +214,14 @@ CREATE TABLE spend (
     input_tokens  INTEGER NOT NULL DEFAULT 0,
     output_tokens INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (day, owner)
+) STRICT, WITHOUT ROWID;
+
+-- The same money by the minute, for reports.
+CREATE TABLE recent_spend (
+    owner  TEXT NOT NULL REFERENCES principals,
+    minute INTEGER NOT NULL,
+    cost   INTEGER NOT NULL,
+    PRIMARY KEY (owner, minute)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE raises (

@@ -28,6 +28,7 @@ pub struct Receipt {
 pub(super) struct Post<'a> {
     pub to: Address,
     pub voice: Voice,
+    pub origin: Option<&'a str>,
     pub text: &'a str,
     pub re: Option<MessageId>,
     pub terms: Terms,
@@ -42,6 +43,7 @@ pub(super) struct Copy {
     pub owed: bool,
     pub awaited: bool,
     pub is_held: bool,
+    pub is_hearsay: bool,
 }
 
 struct Reader {
@@ -96,7 +98,8 @@ impl Write<'_> {
             return Ok(Receipt { id, woken: Vec::new(), not_interrupted: Vec::new(), held: Vec::new() });
         }
         let (to, mut readers) = if draft.to.starts_with('#') { self.to_channel(draft)? } else { self.to_one(draft)? };
-        let answered = self.answered_by(draft.re, &to)?;
+        let voice = self.voice_of(draft)?;
+        let answered = if voice == Voice::Outside { None } else { self.answered_by(draft.re, &to)? };
         if let Some((_, creditor)) = &answered {
             readers.iter_mut().for_each(|reader| reader.is_addressed |= reader.name == *creditor);
         }
@@ -106,7 +109,7 @@ impl Write<'_> {
         readers.retain(|reader| reader.is_agent || reader.is_addressed);
 
         let re = draft.re.or(answered.as_ref().map(|&(id, _)| id));
-        let is_request = re.is_none() && to.channel().is_none() || draft.deadline.is_some();
+        let is_request = re.is_none() && to.channel().is_none() && voice != Voice::Outside || draft.deadline.is_some();
         let owes = draft.owes.unwrap_or(if is_request { Owes::Reply } else { Owes::Nothing });
         match owes {
             Owes::Nothing if draft.deadline.is_some() => return Err(Refusal::DeadlineForNothing.into()),
@@ -114,16 +117,24 @@ impl Write<'_> {
             _ if !readers.iter().any(|reader| reader.owes) => return Err(Refusal::NoDebtor.into()),
             Owes::Ack | Owes::Reply | Owes::Report => {}
         }
-        let (hops, voice) = (self.next_hop()?, self.store.voice);
+        let (hops, origin) = (self.next_hop()?, draft.origin.as_ref().map(Name::as_str));
         let deadline = draft.deadline.map(|left| self.now + left);
         let terms =
             Terms { priority: draft.priority, urgency: draft.urgency, owes, deadline, refs: draft.refs.clone() };
-        let post = Post { to, voice, text: &draft.text, re, terms, key: draft.key.as_deref(), hops };
+        let post = Post { to, voice, origin, text: &draft.text, re, terms, key: draft.key.as_deref(), hops };
 
         let mut receipt =
             Receipt { id: self.insert(&post)?, woken: Vec::new(), not_interrupted: Vec::new(), held: Vec::new() };
         for reader in readers {
-            let copy = self.copy_for(reader, draft, &post, &mut receipt)?;
+            let is_creditor = answered.as_ref().is_some_and(|(_, creditor)| *creditor == reader.name);
+            let must_wake = !draft.urgency.wakes() && is_creditor && self.must_wake_to_report(&reader.name)?;
+            let copy = self.copy_for(
+                reader,
+                if must_wake { Urgency::Queued } else { draft.urgency },
+                draft,
+                &post,
+                &mut receipt,
+            )?;
             self.deliver(receipt.id, &post, &copy)?;
         }
         self.settle(answered.map(|(id, _)| id), receipt.id)?;
@@ -142,9 +153,19 @@ impl Write<'_> {
         urgency: Urgency,
     ) -> Result<MessageId> {
         let terms = Terms { urgency, ..Terms::default() };
-        let post = Post { to: Address::One(to.clone()), voice, text, re, terms, key: None, hops: 0 };
-        let id = self.insert(&post)?;
-        self.deliver(id, &post, &Copy { recipient: to.clone(), urgency, owed: false, awaited: false, is_held: false })?;
+        self.post_freely(
+            to,
+            &Post { to: Address::One(to.clone()), voice, origin: None, text, re, terms, key: None, hops: 0 },
+        )
+    }
+
+    pub(super) fn post_freely(&mut self, to: &Name, post: &Post) -> Result<MessageId> {
+        let (id, urgency) = (self.insert(post)?, post.terms.urgency);
+        self.deliver(
+            id,
+            post,
+            &Copy { recipient: to.clone(), urgency, owed: false, awaited: false, is_held: false, is_hearsay: false },
+        )?;
         Ok(id)
     }
 
@@ -157,6 +178,21 @@ impl Write<'_> {
             return Ok(0);
         }
         self.db.one("SELECT hops + 1 FROM agents WHERE name = $1", params![self.me])
+    }
+
+    fn voice_of(&self, draft: &Draft) -> Result<Voice> {
+        let Some(origin) = &draft.origin else { return Ok(self.store.voice) };
+        if self.db.one("SELECT EXISTS (SELECT 1 FROM principals WHERE lower(name) = lower($1))", params![origin])? {
+            Err(Refusal::OriginTaken(origin.clone()).into())
+        } else if draft.urgency == Urgency::Now
+            || draft.owes.is_some()
+            || draft.deadline.is_some()
+            || draft.re.is_some()
+        {
+            Err(Refusal::OutsideAuthority.into())
+        } else {
+            Ok(Voice::Outside)
+        }
     }
 
     fn to_one(&self, draft: &Draft) -> Result<(Address, Vec<Reader>)> {
@@ -183,6 +219,9 @@ impl Write<'_> {
         let mut mentioned = Vec::new();
         for typed in mentions(&draft.text) {
             let Some((name, _)) = members.iter().find(|(name, _)| name.as_str().eq_ignore_ascii_case(typed)) else {
+                if draft.origin.is_some() {
+                    continue;
+                }
                 let names: Vec<_> = members.iter().map(|(name, _)| name.to_string()).collect();
                 return Err(Refusal::UnknownMention {
                     typed: clip(typed, 80),
@@ -193,7 +232,7 @@ impl Write<'_> {
             };
             mentioned.push(name);
         }
-        let is_for_all = mentioned.is_empty() && self.store.voice == Voice::Person;
+        let is_for_all = mentioned.is_empty() && self.store.voice == Voice::Person && draft.origin.is_none();
         let reader = |(name, is_agent): &(Name, bool)| {
             let is_addressed = mentioned.contains(&name) || is_for_all && *is_agent;
             Reader { name: name.clone(), is_agent: *is_agent, is_addressed, owes: is_addressed }
@@ -201,10 +240,17 @@ impl Write<'_> {
         Ok((Address::Channel(channel), members.iter().filter(|(name, _)| name != self.me).map(reader).collect()))
     }
 
-    fn copy_for(&self, reader: Reader, draft: &Draft, post: &Post, receipt: &mut Receipt) -> Result<Copy> {
-        let wakes = reader.is_agent && reader.is_addressed && draft.urgency.wakes();
+    fn copy_for(
+        &self,
+        reader: Reader,
+        wanted: Urgency,
+        draft: &Draft,
+        post: &Post,
+        receipt: &mut Receipt,
+    ) -> Result<Copy> {
+        let wakes = reader.is_agent && reader.is_addressed && wanted.wakes();
         let is_held = wakes && post.hops > MAX_HOPS;
-        let urgency = match draft.urgency {
+        let urgency = match wanted {
             _ if is_held || !reader.is_addressed => Urgency::Later,
             Urgency::Now if wakes && !self.store.may(|may| &may.interrupt, &reader.name)? => {
                 receipt.not_interrupted.push(reader.name.clone());
@@ -222,6 +268,7 @@ impl Write<'_> {
                 && reader.is_agent
                 && reader.is_addressed
                 && (wants_words || post.terms.owes == Owes::Reply),
+            is_hearsay: !reader.is_addressed,
             recipient: reader.name,
             urgency,
             is_held,
@@ -232,7 +279,12 @@ impl Write<'_> {
         if self.store.lease.is_none() {
             return Ok(());
         }
-        self.record(&Activity::Sent { id: receipt.id, to: post.to.to_string(), text: clip(post.text, MAX_RECORDED) })?;
+        self.record(&Activity::Sent {
+            id: receipt.id,
+            to: post.to.to_string(),
+            text: clip(post.text, MAX_RECORDED),
+            refs: post.terms.refs.clone(),
+        })?;
         if post.terms.deadline.is_some() {
             self.wake(self.me);
         }
@@ -246,14 +298,14 @@ impl Write<'_> {
     }
 
     pub(super) fn insert(&self, post: &Post) -> Result<MessageId> {
-        let Post { to, voice, text, re, terms, key, hops } = post;
+        let Post { to, voice, origin, text, re, terms, key, hops } = post;
         let number = to.channel().map(|channel| self.count_post(channel)).transpose()?;
         let thread = "SELECT coalesce(thread, id) FROM messages WHERE id = $1";
         let thread: Option<MessageId> = re.map_or(Ok(None), |re| self.db.first(thread, params![re]))?;
         self.db.one(
             "INSERT INTO messages (sender, address, place, post, voice, re, thread, sent_at, priority, urgency, owes,
-                                   deadline, refs, hops, retry_key, text)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) RETURNING id",
+                                   deadline, refs, hops, retry_key, text, origin)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) RETURNING id",
             params![
                 self.me,
                 to,
@@ -270,7 +322,8 @@ impl Write<'_> {
                 terms.refs,
                 hops,
                 key,
-                text
+                text,
+                origin
             ],
         )
     }
@@ -281,12 +334,12 @@ impl Write<'_> {
         // A deadline wakes both sides, so it lapses where talk is being stopped.
         let due_at = post.terms.deadline.filter(|_| copy.owed && post.hops <= MAX_HOPS);
         self.db.execute(
-            "INSERT INTO deliveries (recipient, message, sender, bytes, urgency, rank, is_direct, is_held, owed, awaited, reminds, due_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+            "INSERT INTO deliveries (recipient, message, sender, bytes, urgency, rank, is_direct, is_held, owed, awaited, reminds, due_at,
+                                     is_hearsay)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
             params![
                 copy.recipient, id, self.me, post.text.len() as u64, copy.urgency, rank, post.to.channel().is_none(), copy.is_held,
-                copy.owed, copy.awaited, reminds, due_at
-            ],
+                copy.owed, copy.awaited, reminds, due_at, copy.is_hearsay ],
         )?;
         if copy.urgency.wakes() || due_at.is_some() {
             self.wake(&copy.recipient);

@@ -8,7 +8,7 @@ use super::sql::{columns, params};
 use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::config::Budget;
-use crate::event::{Charge, Usd, Wait, WaitReason};
+use crate::event::{Charge, Moment, Usd, Wait, WaitReason};
 use crate::message::Name;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -71,6 +71,14 @@ impl Store {
         Ok(self.db.first(query, params![today(), agent])?.unwrap_or_default())
     }
 
+    /// To the minute, and as far back as the agent's history goes.
+    pub fn spent_since(&self, agent: &Name, since: Moment) -> Result<Usd> {
+        self.db.one(
+            "SELECT coalesce(sum(cost), 0) FROM recent_spend WHERE owner = $1 AND minute >= $2 / 60000",
+            params![agent, since],
+        )
+    }
+
     pub fn team_spent_today(&self) -> Result<Usd> {
         self.db.one("SELECT coalesce(sum(cost), 0) FROM spend WHERE day = $1", params![today()])
     }
@@ -129,6 +137,9 @@ impl Write<'_> {
             self.db.execute("UPDATE instances SET spent = spent + $2 WHERE name = $1", params![payer, charge.cost])?;
             payer = instance.starter;
         }
+        let by_minute = "INSERT INTO recent_spend (owner, minute, cost) VALUES ($1, $2 / 60000, $3)
+                         ON CONFLICT (owner, minute) DO UPDATE SET cost = recent_spend.cost + $3";
+        self.db.execute(by_minute, params![payer, self.now, charge.cost])?;
         let upsert = "INSERT INTO spend (day, owner, cost, input_tokens, output_tokens) VALUES ($1, $2, $3, $4, $5)
                       ON CONFLICT (day, owner) DO UPDATE SET cost = spend.cost + $3,
                           input_tokens = spend.input_tokens + $4, output_tokens = spend.output_tokens + $5";

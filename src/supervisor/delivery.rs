@@ -83,7 +83,14 @@ impl Supervisor {
         self.open_turn(cause);
         for Delivery { message, repeat, .. } in deliveries {
             let text = clip(&message.text, MAX_RECORDED);
-            self.record(Activity::Received { id: message.id, from: message.from.clone(), text, repeat: *repeat });
+            self.record(Activity::Received {
+                id: message.id,
+                from: message.from.clone(),
+                voice: message.voice,
+                text,
+                repeat: *repeat,
+                wakes: message.terms.urgency.wakes(),
+            });
         }
     }
 

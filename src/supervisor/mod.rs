@@ -89,8 +89,8 @@ pub enum Event {
     KeyChanged,
     /// The proxy did not let a request through.
     Refused(RefusedHost),
-    /// A build of the agent's image has ended, well or not.
-    BuildEnded,
+    /// A build of the agent's image, or the set-up of its workspace, has ended, well or not.
+    Prepared,
 }
 
 #[derive(Clone, Debug)]
@@ -194,6 +194,7 @@ pub struct Supervisor {
     config_error: Option<String>,
     relaunch_pending: bool,
     refused: Vec<RefusedHost>,
+    claude_version: Option<String>,
     failed_servers: BTreeMap<String, String>,
 }
 
@@ -226,6 +227,7 @@ impl Supervisor {
             config_error: None,
             relaunch_pending: false,
             refused: Vec::new(),
+            claude_version: None,
             failed_servers: BTreeMap::new(),
         }
     }
@@ -264,6 +266,7 @@ impl Supervisor {
             Event::Stop => self.want_stop(None),
             Event::Inherited(status) => {
                 (self.refused, self.failed_servers) = (status.refused, status.failed_servers);
+                self.claude_version = status.claude_version;
                 self.review_reach();
                 self.inherit_wait(status.wait);
             }
@@ -284,8 +287,10 @@ impl Supervisor {
             Event::Reloaded(outcome) => self.on_reloaded(outcome),
             Event::KeyChanged => self.retry_soon(),
             Event::Refused(host) => self.on_refused(host),
-            Event::BuildEnded if self.waits_for(WaitReason::Image) => self.end_wait(),
-            Event::BuildEnded => {}
+            Event::Prepared if self.waits_for(WaitReason::Image) || self.waits_for(WaitReason::Setup) => {
+                self.end_wait()
+            }
+            Event::Prepared => {}
         }
     }
 
@@ -296,6 +301,7 @@ impl Supervisor {
             Deadline::Sleep => self.live.sleepy = true,
             Deadline::Stall => self.on_stall(),
             Deadline::Wait => self.end_wait(),
+            Deadline::News if self.live.turn.is_none() && self.live.background == 0 => self.save(Change::Rested),
             Deadline::Restart | Deadline::News => {}
             Deadline::Stop => self.exit(),
         }

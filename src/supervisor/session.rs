@@ -70,6 +70,7 @@ impl Supervisor {
         }
         match event {
             SessionEvent::Ready => {}
+            SessionEvent::Version(version) => self.claude_version = Some(version),
             SessionEvent::TurnStarted => self.open_turn(Cause::BackgroundTask),
             SessionEvent::Taken(ticket) => self.on_taken(ticket),
             SessionEvent::Responded { context_tokens } => self.on_responded(context_tokens),

@@ -23,6 +23,7 @@ impl Supervisor {
             config_error: self.config_error.clone(),
             change_pending: self.relaunch_pending,
             refused: self.refused.clone(),
+            claude_version: self.claude_version.clone(),
             failed_servers: self.failed_servers.clone(),
         }
     }

@@ -30,9 +30,9 @@ impl Supervisor {
 
     /// Whether the wait is one that stands in the way of clearing up, and not only of the model.
     pub(super) fn awaits_sandbox(&self) -> bool {
-        self.wait
-            .as_ref()
-            .is_some_and(|wait| matches!(wait.reason, WaitReason::Podman | WaitReason::Image | WaitReason::Credentials))
+        self.wait.as_ref().is_some_and(|wait| {
+            matches!(wait.reason, WaitReason::Podman | WaitReason::Image | WaitReason::Setup | WaitReason::Credentials)
+        })
     }
 
     /// A rate limit holds whether or not the daemon was restarted. Any other cause is looked at afresh.
@@ -78,7 +78,7 @@ impl Supervisor {
         let (first, longest) = match wait.reason {
             WaitReason::Podman | WaitReason::Store => (Duration::from_millis(250), Duration::from_secs(60)),
             WaitReason::RateLimit | WaitReason::Outage => (Duration::from_secs(2), Duration::from_secs(10 * 60)),
-            WaitReason::Balance | WaitReason::Model | WaitReason::Image => {
+            WaitReason::Balance | WaitReason::Model | WaitReason::Image | WaitReason::Setup => {
                 (Duration::from_secs(60), Duration::from_secs(30 * 60))
             }
             WaitReason::Credentials | WaitReason::Budget => (Duration::from_secs(3_600), Duration::from_secs(3_600)),
@@ -90,7 +90,10 @@ impl Supervisor {
         wait.until = Some(wait.until.map_or(self.now + pause, |until| until.max(earliest)) + stagger);
         self.waits += 1;
         // A container that cannot start is tried every minute; that is one wait, not many.
-        if self.waits == 1 || wait.reason == WaitReason::Image || !matches!(self.phase, Phase::Dirty(_)) {
+        if self.waits == 1
+            || matches!(wait.reason, WaitReason::Image | WaitReason::Setup)
+            || !matches!(self.phase, Phase::Dirty(_))
+        {
             self.record(Activity::Waiting { wait: wait.clone() });
         }
         self.hold(wait);

@@ -57,6 +57,7 @@ pub fn parse(tool: &str, arguments: &str, mask: &Mask) -> Result<Call, String> {
                 text: masked(text),
                 re,
                 key: None,
+                origin: None,
                 priority,
                 urgency,
                 owes,

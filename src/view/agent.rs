@@ -1,5 +1,7 @@
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::fmt::Display;
+use std::fs;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -42,6 +44,9 @@ pub struct AgentView {
     pub allowance_usd: Option<Usd>,
     #[serde(skip)]
     has_ended: bool,
+    /// What it waits for needs nobody's help.
+    #[serde(skip)]
+    pub wait_passes: bool,
     pub spent_today_usd: Usd,
     pub config_error: Option<String>,
     pub change_pending: bool,
@@ -49,6 +54,13 @@ pub struct AgentView {
     /// MCP servers, each with what went wrong.
     pub failed_servers: BTreeMap<String, String>,
     pub pid: Option<i32>,
+    /// Why each scheduled command failed when it last ran.
+    pub failed_commands: Vec<String>,
+    /// That of its latest container.
+    pub claude_version: Option<String>,
+    pub daemon_version: Option<String>,
+    /// Its daemon runs an older build of verger than this one.
+    pub daemon_outdated: bool,
 }
 
 impl AgentView {
@@ -58,7 +70,8 @@ impl AgentView {
         let standing = store.standing(name)?;
         let pid = watch.filter(|_| vitals.is_some()).and_then(|watch| watch.daemon().ok());
         let stored = standing.status.clone();
-        let Status { mut refused, mut failed_servers, .. } = stored.clone();
+        let Status { mut refused, mut failed_servers, claude_version, .. } = stored.clone();
+        let daemon_version = vitals.as_ref().and_then(|vitals| Some(vitals.as_ref().ok()?.version.clone()));
         let only =
             |state, detail: Option<&str>| Status { state, detail: detail.map(str::to_owned), ..Status::default() };
         let status = match vitals {
@@ -85,8 +98,11 @@ impl AgentView {
         Ok(Self {
             name: name.clone(),
             state: status.state,
+            wait_passes: status.wait.as_ref().is_some_and(|wait| {
+                wait.is_progress() || matches!(wait.reason, WaitReason::RateLimit | WaitReason::Outage)
+            }),
             reason: status.wait.as_ref().map(|wait| wait.reason.to_string()).or(status.detail),
-            until: status.wait.as_ref().and_then(|wait| wait.until),
+            until: status.wait.as_ref().filter(|wait| !wait.is_progress()).and_then(|wait| wait.until),
             detail: status.wait.map(|wait| wait.detail),
             since: standing.state_since.filter(|_| status.state == standing.status.state),
             session: standing.session.as_ref().map(|session| session.number),
@@ -106,6 +122,12 @@ impl AgentView {
             refused_hosts: refused.into_iter().map(|host| host.to).collect(),
             failed_servers,
             pid: pid.map(|pid| pid.as_raw_pid()),
+            failed_commands: standing.failed_commands,
+            claude_version,
+            daemon_version,
+            daemon_outdated: pid
+                .and_then(|pid| built_at(pid.as_raw_pid()))
+                .is_some_and(|daemon| Some(daemon) < built_at("self")),
         })
     }
 
@@ -126,22 +148,53 @@ impl AgentView {
         format!("{} is {}{}", self.name, self.state, self.why().map(|why| format!(": {why}")).unwrap_or_default())
     }
 
+    /// Whatever keeps it from its work, and that time alone will not mend.
+    pub fn troubles(&self) -> Vec<String> {
+        let is_stuck = match self.state {
+            State::Waiting => !self.wait_passes,
+            State::Failed => true,
+            State::Stopped => self.reason.is_some() || self.oldest_queued_at.is_some(),
+            State::Starting | State::Asleep | State::Idle | State::Working | State::Cycling => false,
+        };
+        is_stuck
+            .then(|| self.why())
+            .flatten()
+            .map(|why| format!("{}: {why}", self.state))
+            .into_iter()
+            .chain(self.faults())
+            .collect()
+    }
+
     fn notes(&self) -> Vec<String> {
-        let kept = if self.pid.is_some() { "the last good settings are in use" } else { "it cannot start" };
         let notes = [
             self.why(),
-            self.config_error.as_ref().map(|error| format!("{error} ({kept})")),
             self.change_pending.then(|| "new settings apply when it is next idle".to_owned()),
-            (self.set_aside > 0).then(|| format!("messages set aside: {}", self.set_aside)),
-            (self.held > 0)
-                .then(|| format!("messages held, since agents were only talking: {}; write to it to go on", self.held)),
             (self.owes > 0 && matches!(self.state, State::Idle | State::Asleep))
                 .then(|| format!("answers that it owes: {}", self.owes)),
             self.started_by.as_ref().zip(self.allowance_usd).map(|(by, usd)| format!("started by {by}, with {usd}")),
+        ];
+        notes.into_iter().flatten().chain(self.faults()).collect()
+    }
+
+    fn faults(&self) -> Vec<String> {
+        let kept = if self.pid.is_some() { "the last good settings are in use" } else { "it cannot start" };
+        let notes = [
+            self.config_error.as_ref().map(|error| format!("{error} ({kept})")),
+            (self.set_aside > 0).then(|| format!("messages set aside: {}", self.set_aside)),
+            (self.held > 0)
+                .then(|| format!("messages held, since agents were only talking: {}; write to it to go on", self.held)),
+            self.daemon_outdated.then(|| {
+                format!("its daemon is older than this verger; `verger restart {}` renews it", self.name.base())
+            }),
             self.refusals(),
         ];
         let servers = self.failed_servers.iter().map(|(server, error)| format!("MCP server {server} failed: {error}"));
-        notes.into_iter().flatten().chain(servers).collect()
+        notes
+            .into_iter()
+            .flatten()
+            .chain(servers)
+            .chain(self.failed_commands.iter().map(|error| format!("the schedule {error}")))
+            .collect()
     }
 
     fn refusals(&self) -> Option<String> {
@@ -174,8 +227,17 @@ pub fn status_table(agents: &[AgentView]) -> Vec<Line> {
             Line::from(agent.queued)
                 .then(DIM, age(agent.oldest_queued_at).map(|age| format!(" for {age}")).unwrap_or_default()),
             agent.spent_today_usd.into(),
+            Line::styled(DIM, agent.claude_version.as_deref().unwrap_or_default()),
             agent.notes().join("\n").into(),
         ]
     };
-    table(Some(["NAME", "STATE", "FOR", "SESSION", "CONTEXT", "QUEUED", "TODAY", "WHY"]), agents.iter().map(row))
+    table(
+        Some(["NAME", "STATE", "FOR", "SESSION", "CONTEXT", "QUEUED", "TODAY", "CLAUDE", "WHY"]),
+        agents.iter().map(row),
+    )
+}
+
+/// When the file that a process runs was written, even if it has since been replaced.
+fn built_at(process: impl Display) -> Option<SystemTime> {
+    fs::metadata(format!("/proc/{process}/exe")).ok()?.modified().ok()
 }

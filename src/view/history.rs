@@ -24,12 +24,12 @@ pub fn entry_lines(entry: &Entry) -> Option<Line> {
         Activity::Interrupted { by: Some(by) } => (NOTABLE, "stop", format!("{by} stops the work in hand").into()),
         Activity::Interrupted { by: None } => (NOTABLE, "urgent", "mail interrupts the turn".into()),
         Activity::Slept => (DIM, "session", "sleeps".into()),
-        Activity::Received { id, from, text, repeat } => {
+        Activity::Received { id, from, text, repeat, .. } => {
             let head =
                 Line::styled(STRONG, from).then(DIM, format!(" #{id}{} ", if *repeat { " (repeat)" } else { "" }));
             (SPEECH, "mail", head.plain(text.trim()))
         }
-        Activity::Sent { id, to, text } => {
+        Activity::Sent { id, to, text, .. } => {
             (SPEECH, "sent", Line::styled(STRONG, format!("to {to}")).then(DIM, format!(" #{id} ")).plain(text.trim()))
         }
         Activity::Said { text, subagent } => (GOOD, "says", within(*subagent).plain(text.trim())),
@@ -65,6 +65,7 @@ pub fn entry_lines(entry: &Entry) -> Option<Line> {
         Activity::Reloaded { error: Some(error) } => (TROUBLE, "config", error.into()),
         Activity::Refused { host } => (NOTABLE, "refused", notices::why_refused(host).into()),
         Activity::ServerFailed { server, error } => (TROUBLE, "mcp", format!("{server} does not work: {error}").into()),
+        Activity::CommandFailed { error } => (TROUBLE, "schedule", error.into()),
         Activity::Stalled { what } => (TROUBLE, "stalled", format!("{what} made no progress; interrupting it").into()),
         Activity::Died { cause } => (TROUBLE, "died", cause.into()),
         Activity::SetAside { id } => (TROUBLE, "aside", format!("#{id} brought down every attempt").into()),

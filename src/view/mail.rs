@@ -7,7 +7,14 @@ use crate::event::{Moment, brief_duration};
 use crate::message::{Message, Obligation, Owes, Priority, Urgency, Voice, first_line, joined};
 
 pub fn message_lines(message: &Message, is_new: bool) -> Line {
-    let (terms, by) = (&message.terms, if message.voice == Voice::Supervisor { "'s supervisor" } else { "" });
+    let (terms, by) = (
+        &message.terms,
+        match message.voice {
+            Voice::Supervisor => "'s supervisor",
+            Voice::Outside => " (outside)",
+            Voice::Person | Voice::Agent | Voice::Schedule => "",
+        },
+    );
     let details = [
         message.to.channel().map(|channel| format!("in {channel}")),
         Some(local_time(message.sent_at)),

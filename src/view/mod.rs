@@ -3,9 +3,11 @@
 mod agent;
 mod history;
 mod mail;
+mod report;
 mod text;
 
 pub use agent::{AgentView, status_table};
 pub use history::entry_lines;
 pub use mail::{message_lines, obligation_table};
+pub use report::Report;
 pub use text::{DIM, GOOD, Line, NOTABLE, STRONG, TROUBLE, harmless, local_time, table, tokens};

@@ -21,10 +21,12 @@ mod health;
 mod memory;
 mod network;
 mod own_things;
+mod repository;
 mod sandbox;
 mod sleep;
 mod systemd;
 mod teams;
+mod upkeep;
 mod urgency;
 mod waiting;
 

@@ -104,12 +104,7 @@ fn the_hosts_own_proxy_carries_the_model_and_allowed_hosts() {
         if request.method != "CONNECT" {
             return web::respond(client, 200, "", b"MARK-parent");
         }
-        let model = std::net::TcpStream::connect(model).unwrap();
-        std::io::Write::write_all(client, b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-        std::thread::scope(|scope| {
-            scope.spawn(|| std::io::copy(&mut &model, &mut &*client));
-            let _ = std::io::copy(&mut &*client, &mut &model);
-        });
+        web::tunnel(client, model);
     });
     team.env.push(("http_proxy", format!("http://{parent}").into()));
     team.agent("dev", "api.base_url = \"http://model.invalid\"\nnetwork.allow = [\"site.invalid\"]");

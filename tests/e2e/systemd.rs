@@ -5,8 +5,10 @@ use std::fs;
 use std::path::PathBuf;
 
 use rustix::process::{Signal, kill_process};
-use verger::scripted::Reply;
+use serde_json::json;
+use verger::scripted::{Reply, Request};
 
+use crate::support::github::GitHub;
 use crate::support::*;
 use crate::{HELD, await_held};
 
@@ -150,4 +152,85 @@ fn a_hardened_daemon_builds_an_image_and_serves_the_proxy() {
     assert_has(seen.conversation(), "MARK-skill");
     team.ok(&["stop", "dev"]);
     assert_eq!(podman(&["rmi", &team.home.image_name(&verger::message::Name::agent("dev").unwrap())]).code, 0);
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn the_tutorials_team_takes_a_change_through_review_and_a_failed_check_and_the_report_tells_it() {
+    let mut team = Team::new();
+    team.env.retain(|(name, _)| *name != "VERGER_PODMAN_SOCKET");
+    let github = GitHub::serve(&mut team);
+    team.env.push(("GH_TOKEN", github::TOKEN.into()));
+    assert_has(team.ok(&["new", "--team", "--repo", "https://github.com/acme/app"]), "at most $40.00 a day");
+    let developer = fs::read_to_string(team.home.config.join("agents/developer/agent.toml")).unwrap();
+    team.agent("developer", &developer.replace("\"5m\"", "\"2s\""));
+    team.ok(&["enable", "--all"]);
+    team.ok(&["send", "#team", "Work through the issues labelled ready"]);
+
+    // A habit of the example's holds some calls once.
+    let call = |agent: &str, request: &Request, reply: &dyn Fn() -> Reply| {
+        request.reply(reply());
+        let result = team.request_of(agent);
+        if !result.news().contains("This call did not run") {
+            return result;
+        }
+        result.reply(reply());
+        team.request_of(agent)
+    };
+    let turn = |agent: &str, cue: &str, command: &str, printed: &str, to: &str, text: &str| {
+        let woken = team.request_of(agent);
+        assert_has(woken.news(), cue);
+        let ran = call(agent, &woken, &|| Reply::bash(command));
+        assert_has(ran.news(), printed);
+        let mail = json!({ "to": to, "text": text, "refs": ["developer/add"] });
+        call(agent, &ran, &|| Reply::verger("send", mail.clone())).reply(Reply::text(&format!("I told {to}.")));
+    };
+    ["reviewer", "qa"].iter().for_each(|agent| team.request_of(agent).reply(Reply::text("Not for me.")));
+    let fix =
+        |change: &str, name: &str| format!("{change} && git commit -qam '{name}' && git push -q && git log --oneline");
+    let first = fix("git switch -qc developer/add && sed -i s/-/*/ add.sh", "First try");
+    turn("developer", "labelled ready", &first, "First try", "reviewer", "Please review.");
+    let look = "git fetch -q origin && git show origin/developer/add:add.sh";
+    turn("reviewer", "Please review", look, "$1 * $2", "developer", "changes needed: it multiplies");
+    turn("developer", "it multiplies", &fix("sed -i 's/*/+/' add.sh", "Add"), "Add", "reviewer", "Mended.");
+    turn("reviewer", "Mended", look, "$1 + $2", "developer", "approved");
+    team.request_of("developer").reply(Reply::text("Good."));
+
+    let sha = github.git(&["rev-parse", "developer/add"]).trim().to_owned();
+    let check = json!({ "name": "lint", "conclusion": "failure", "head_sha": sha, "html_url": "https://github.com/x" });
+    github.answer(&format!("commits/{sha}/check-runs"), &json!({ "check_runs": [check] }));
+    github.answer("pulls", &json!([{ "number": 7, "head": { "ref": "developer/add", "sha": sha } }]));
+    turn(
+        "developer",
+        "Check lint failed on pull request 7",
+        &fix("echo >>add.sh", "Please lint"),
+        "Please lint",
+        "ada",
+        "May I merge?",
+    );
+    team.assert_no_request(3_000);
+    assert_eq!(
+        github.git(&["log", "--format=%an: %s", "main..developer/add"]),
+        "developer: Please lint\ndeveloper: Add\ndeveloper: First try\n"
+    );
+
+    let report = team.ok(&["report", "--since", "12h"]);
+    println!("{report}");
+    let (waiting, work) = report.split_once("\ndeveloper  ").unwrap();
+    assert!(waiting.starts_with("Waiting for you") && waiting.contains("May I merge?"), "{report}");
+    let story = [
+        "woken by ada: Work through",
+        "wrote to reviewer: Please review",
+        "woken by reviewer: changes needed",
+        "wrote to reviewer: Mended",
+        "woken by reviewer: approved",
+        "woken by schedule (outside): Check lint failed",
+        "refs: developer/add",
+        "said last: I told ada.",
+    ];
+    assert_once_in_order(work.split_once("\nqa  ").unwrap().0, &story);
+    assert_eq!(team.json(&["report"])["spent_usd"], team.json(&["budget"])["team_spent_usd"]);
+    team.ok(&["rm", "qa"]);
+    team.ok(&["disable", "--all"]);
+    assert_eq!(systemctl(&team, &["is-enabled", &format!("verger-{}.target", team.home.tag())]), "disabled");
 }

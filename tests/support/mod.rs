@@ -1,6 +1,7 @@
 //! A team in a scratch home, driven through the real binary, with a scripted model.
 #![allow(dead_code, clippy::unwrap_used, reason = "each program uses its own part, and fails by panicking")]
 
+pub mod github;
 pub mod postgres;
 pub mod tls;
 pub mod web;
@@ -120,6 +121,22 @@ impl Team {
         command.env_clear().envs(inherited.iter().filter_map(|name| Some((name, env::var_os(name)?))));
         command.envs(self.env.clone()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
+    }
+
+    /// Runs on the host, in the scratch folder.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        let ran = Ran::from(self.program("sh").args(["-ec", script]).current_dir(&self.scratch).output().unwrap());
+        assert_eq!(ran.code, 0, "{ran:#?}");
+        ran.stdout
+    }
+
+    /// A clone with one commit, in which add.sh subtracts.
+    pub fn make_repository(&self, folder: &Path) {
+        self.shell(&format!(
+            "git init -qb main {folder:?} && cd {folder:?} && echo 'echo $(($1 - $2))' >add.sh && echo MARK-rules >CLAUDE.md
+             git add . && git -c user.name=ada -c user.email=ada@example.com commit -qm 'Add add.sh'"
+        ));
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {

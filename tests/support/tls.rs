@@ -9,7 +9,13 @@ use tokio::net::{TcpListener, TcpStream};
 /// Gives the address to use, and the certificate to trust for it.
 pub fn in_front_of(plain: SocketAddr) -> (String, String) {
     let host = if plain.ip() == Ipv4Addr::LOCALHOST { "localhost".to_owned() } else { plain.ip().to_string() };
-    let identity = rcgen::generate_simple_self_signed([host.clone()]).unwrap();
+    let (address, certificate) = with_names(plain, &[&host]);
+    (format!("https://{host}:{}", address.port()), certificate)
+}
+
+pub fn with_names(plain: SocketAddr, names: &[&str]) -> (SocketAddr, String) {
+    let identity =
+        rcgen::generate_simple_self_signed(names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>()).unwrap();
     let (pem, key) = (identity.cert.pem(), PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap());
     #[expect(deprecated, reason = "the one provider that is built in will do")]
     let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.into()], key);
@@ -17,7 +23,7 @@ pub fn in_front_of(plain: SocketAddr) -> (String, String) {
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let listener = runtime.block_on(TcpListener::bind((plain.ip(), 0))).unwrap();
-    let url = format!("https://{host}:{}", listener.local_addr().unwrap().port());
+    let address = listener.local_addr().unwrap();
     let relay = async move {
         while let Ok((client, _)) = listener.accept().await {
             client.set_nodelay(true).unwrap();
@@ -30,5 +36,5 @@ pub fn in_front_of(plain: SocketAddr) -> (String, String) {
         }
     };
     std::thread::spawn(move || runtime.block_on(relay));
-    (url, pem)
+    (address, pem)
 }

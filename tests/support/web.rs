@@ -43,20 +43,36 @@ pub fn respond(client: &mut TcpStream, status: u16, headers: &str, body: &[u8]) 
 
 /// Serves the folder's files. A repository in it whose name ends in `.git` can be fetched, and pushed to with the token.
 pub fn site(root: PathBuf, token: &'static str) -> SocketAddr {
-    serve(move |asked, client| {
-        let path = root.join(asked.target.split('?').next().unwrap().trim_start_matches('/'));
-        let has_token = asked.headers.get("authorization").is_some_and(|login| login.ends_with(token));
-        if asked.target.contains("git-receive-pack") && !has_token {
-            respond(client, 401, "www-authenticate: Basic realm=\"git\"\r\n", b"");
-        } else if asked.target.contains(".git/") {
-            git_backend(&root, &asked, client);
-        } else if let Ok(index) = fs::read(path.join("index.html")) {
-            respond(client, 200, "content-type: text/html\r\n", &index);
-        } else {
-            let file = fs::read(path);
-            respond(client, if file.is_ok() { 200 } else { 404 }, "", &file.unwrap_or_default());
-        }
-    })
+    serve(move |asked, client| answer_from(&root, token, &asked, client))
+}
+
+pub fn answer_from(root: &Path, token: &str, asked: &Asked, client: &mut TcpStream) {
+    let path = root.join(asked.target.split('?').next().unwrap().trim_start_matches('/'));
+    let has_token = asked.headers.get("authorization").is_some_and(|login| login.ends_with(token));
+    if asked.target.contains("git-receive-pack") && !has_token {
+        respond(client, 401, "www-authenticate: Basic realm=\"git\"\r\n", b"");
+    } else if asked.target.contains(".git/") {
+        git_backend(root, asked, client);
+    } else if let Ok(index) = fs::read(path.join("index.html")) {
+        respond(client, 200, "content-type: text/html\r\n", &index);
+    } else {
+        let file = fs::read(path);
+        respond(client, if file.is_ok() { 200 } else { 404 }, "", &file.unwrap_or_default());
+    }
+}
+
+/// Answers a CONNECT by joining the client to this server, whichever it asked for.
+pub fn tunnel(client: &TcpStream, server: SocketAddr) {
+    let server = TcpStream::connect(server).unwrap();
+    (&*client).write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+    let pump = |mut from: &TcpStream, mut to: &TcpStream| {
+        let _ = std::io::copy(&mut from, &mut to);
+        let _ = to.shutdown(std::net::Shutdown::Write);
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| pump(&server, client));
+        pump(client, &server);
+    });
 }
 
 fn git_backend(root: &Path, asked: &Asked, client: &mut TcpStream) {

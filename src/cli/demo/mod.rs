@@ -23,7 +23,8 @@ use super::open_store;
 use super::output::print;
 use super::running::{await_ready, ensure_image, refuse_root, sweep};
 use crate::config::{ApiKey, DEFAULT_IMAGE, Home, KeyError};
-use crate::event::{Activity, Order, State, WaitReason};
+use crate::daemon::git;
+use crate::event::{Activity, Order, State};
 use crate::message::{Draft, Name, Owes, Voice};
 use crate::scripted::Model;
 use crate::store::{Entry, Store};
@@ -35,8 +36,7 @@ const REFRESH: Duration = Duration::from_millis(50);
 pub fn run(own_home: &Home, as_team: bool, live: bool) -> Result {
     refuse_root()?;
     let play = if as_team { team::play() } else { alone::play() };
-    let failed = || CliError::io("set up the demo");
-    let (base_url, key) = if live {
+    let model = if live {
         let api = own_home.load_team()?.api;
         let key = match ApiKey::read(&api.key_file) {
             Err(missing @ KeyError::Missing(_)) => obtain_key()?.ok_or(missing)?,
@@ -46,21 +46,46 @@ pub fn run(own_home: &Home, as_team: bool, live: bool) -> Result {
             STRONG,
             format!("The model is the real one, at {}. The budget is $1 an agent.", api.base_url),
         ))?;
-        (api.base_url, key)
+        Some((api.base_url, key))
     } else {
-        let model = Model::start().map_err(failed())?;
-        let url = model.url();
-        let steps = play.steps.clone();
-        thread::spawn(move || script::perform(&model, steps));
         print(Line::styled(STRONG, "The model is scripted: no key is needed and nothing is spent."))?;
         print("Claude Code, its container and the commands in it are real. `verger demo --live` uses the real model.")?;
-        (url, ApiKey::parse("scripted", "the demo")?)
+        None
     };
     ensure_image(own_home, DEFAULT_IMAGE)?;
+    // So small a job never fills a real context, so the cycle is asked for.
+    stage(own_home, &play, &Staging { image: DEFAULT_IMAGE, model, owes_cycle: live && !as_team, is_shown: true })?;
+    print(Line::styled(DIM, "\nThe demo's home and containers are gone. `verger new dev` makes an agent of your own."))
+}
+
+/// Runs the scripted demo on this image, unseen.
+pub fn rehearse(own_home: &Home, image: &str) -> Result {
+    stage(own_home, &alone::play(), &Staging { image, model: None, owes_cycle: false, is_shown: false })
+}
+
+struct Staging<'a> {
+    image: &'a str,
+    /// The address and key of a real one.
+    model: Option<(String, ApiKey)>,
+    owes_cycle: bool,
+    is_shown: bool,
+}
+
+fn stage(own_home: &Home, play: &Play, staging: &Staging) -> Result {
+    let failed = || CliError::io("set up the demo");
+    let (base_url, key) = match staging.model.clone() {
+        Some(real) => real,
+        None => {
+            let (model, steps) = (Model::start().map_err(failed())?, play.steps.clone());
+            let url = model.url();
+            thread::spawn(move || script::perform(&model, steps));
+            (url, ApiKey::parse("scripted", "the demo")?)
+        }
+    };
 
     let root = tempfile::Builder::new().prefix("verger-demo-").tempdir().map_err(failed())?;
     let home = Home::at(root.path(), own_home.user.clone());
-    write_files(&home, &play, &base_url, &key).map_err(failed())?;
+    write_files(&home, play, staging.image, &base_url, &key).map_err(failed())?;
     // From here a signal has to end the daemon and remove the home, not just end this process.
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
@@ -79,34 +104,37 @@ pub fn run(own_home: &Home, as_team: bool, live: bool) -> Result {
         daemons.push((agent, daemon));
         Ok(())
     });
-    // So small a job never fills a real context, so the cycle is asked for.
-    outcome = outcome.and_then(|()| watch(&home, &play, live && !as_team, &interrupted));
+    outcome = outcome.and_then(|()| watch(&home, play, staging, &interrupted));
     for (agent, mut daemon) in daemons {
         let _ = kill_process(Pid::from_child(&daemon), Signal::TERM);
         let _ = daemon.wait();
         outcome = outcome.and(sweep(&home, &agent));
     }
-    outcome?;
-    print(Line::styled(DIM, "\nThe demo's home and containers are gone. `verger new dev` makes an agent of your own."))
+    outcome
 }
 
-fn write_files(home: &Home, play: &Play, base_url: &str, key: &ApiKey) -> io::Result<()> {
+fn write_files(home: &Home, play: &Play, image: &str, base_url: &str, key: &ApiKey) -> io::Result<()> {
     let agents = play.files.iter().filter(|(path, _)| path.ends_with("agent.toml")).count();
     let team = (
         "verger.toml".to_owned(),
-        format!("me = \"you\"\napi.base_url = {base_url:?}\nbudget.team_daily_usd = {agents}\n"),
+        format!(
+            "me = \"you\"\napi.base_url = {base_url:?}\nbudget.team_daily_usd = {agents}\nsandbox.image = {image:?}\n"
+        ),
     );
     for (path, text) in play.files.iter().chain([&team]) {
         let path = home.config.join(path);
         Home::make_private(&path.with_file_name(""))?;
         fs::write(path, text)?;
     }
+    git::make_bare_repository(&home.config.join("app.git"))?;
     key.save(&home.config.join("api-key"))
 }
 
-fn watch(home: &Home, play: &Play, mut owes_cycle: bool, interrupted: &AtomicBool) -> Result {
+fn watch(home: &Home, play: &Play, staging: &Staging, interrupted: &AtomicBool) -> Result {
+    let print = |line: Line| if staging.is_shown { print(line) } else { Ok(()) };
+    let mut owes_cycle = staging.owes_cycle;
     let (store, started) = (open_store(home)?, Instant::now());
-    print("")?;
+    print(Line::default())?;
     let job =
         Draft { to: play.lead.to_owned(), text: play.job.to_owned(), owes: Some(Owes::Report), ..Draft::default() };
     let id = store.send(&job)?.id;
@@ -118,6 +146,9 @@ fn watch(home: &Home, play: &Play, mut owes_cycle: bool, interrupted: &AtomicBoo
             let margin = " ".repeat(name.len());
             entry_lines(&entry)
                 .map_or(Ok(()), |line| print(Line::styled(STRONG, name).append(line.hanging(&margin))))?;
+            if let (Activity::Died { cause }, None) = (&entry.activity, &staging.model) {
+                return Err(CliError::Demo(format!("{agent} died: {cause}")));
+            }
             if owes_cycle && matches!(entry.activity, Activity::Nudged { .. }) {
                 owes_cycle = false;
                 store.command(&agent, &Order::Ask)?;
@@ -152,10 +183,8 @@ fn news(store: &Store, shown: &mut [(Name, i64)]) -> Result<Vec<(Name, Entry)>> 
 }
 
 fn require_able(view: &AgentView) -> Result {
-    let passes =
-        [WaitReason::RateLimit, WaitReason::Outage].iter().any(|reason| view.reason == Some(reason.to_string()));
     match view.state {
-        State::Waiting if passes => Ok(()),
+        State::Waiting if view.wait_passes => Ok(()),
         State::Waiting | State::Stopped | State::Failed => Err(CliError::Demo(view.summary())),
         State::Starting | State::Asleep | State::Idle | State::Working | State::Cycling => Ok(()),
     }

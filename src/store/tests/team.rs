@@ -114,7 +114,7 @@ fn read_pages_through_a_tail_a_thread_and_a_search() {
     let search = |words: &str, selection| read(&store.dev, Selection { search: Some(words.to_owned()), ..selection });
     assert_eq!(search("cafe", Selection::default()), "direct cafe|Cafe three|café one");
     assert_eq!([search("cafe", within("ada")), search("three cafe", within("#team"))], ["direct cafe", "Cafe three"]);
-    for hostile in ["\"", "cafe\") OR readers:x*", "NEAR(", "' --", "\0"] {
+    for hostile in ["\"", "cafe\") OR readers:x*", "NEAR(", "' --", "\0", "किताब"] {
         assert_eq!(search(hostile, Selection::default()), "");
     }
 }
@@ -193,7 +193,7 @@ fn an_overdue_obligation_wakes_both_sides_once_whichever_daemon_looks() {
     let qa = lease(&store.folder, "qa");
     qa.send(&Draft { deadline: Some(Duration::ZERO), urgency: Urgency::Later, ..draft("dev", "Soon.") }).unwrap();
     assert!(!wakes(&store.dev) && [&qa, &store.dev].iter().all(|side| side.inbox(RICH).unwrap().next_due.is_some()));
-    [&qa, &store.dev, &qa].iter().for_each(|side| side.run_due().unwrap());
+    [&qa, &store.dev, &qa].iter().for_each(|side| drop(side.run_due().unwrap()));
     let notice = "The reply that dev owes qa for message 1 is past its deadline.";
     assert_eq!([texts(&store.dev), texts(&qa)], [format!("Soon.|{notice}"), notice.to_owned()]);
     assert_eq!((debts(&store).as_str(), qa.inbox(RICH).unwrap().next_due), ("dev>qa", None));
@@ -370,13 +370,13 @@ fn an_instance_ends_with_its_last_words_once_it_waits_for_nothing() {
     assert!(matches!(refusal(store.dev.start_instance("qa", "x", None, RICH)), Refusal::MayNot { verb: "start", .. }));
     let instance = lease_instance(&store, start(&store.dev, 500).unwrap());
     assert_eq!((instance.me().as_str(), texts(&instance).as_str()), ("qa.1", "A brief."));
-    instance.send(&draft("dev", "A question.")).unwrap();
-    end_turn(&instance, "Waiting.");
+    instance.send(&Draft { re: Some(MessageId(1)), owes: Some(Owes::Reply), ..draft("dev", "A question.") }).unwrap();
+    end_turn(&instance, "Half of it.");
     take(&store.dev);
-    store.dev.send(&draft("qa.1", "An answer.")).unwrap();
+    assert_eq!(woken(&store.dev, &Draft { urgency: Urgency::Later, ..draft("qa.1", "An answer.") }), "qa.1");
     take(&instance);
     end_turn(&instance, "The result.");
-    assert_eq!((texts(&store.dev).as_str(), debts(&store).as_str()), ("The result.", ""));
+    assert_eq!((texts(&store.dev).as_str(), debts(&store).as_str()), ("Half of it.\n\nThe result.", ""));
     assert_eq!(refusal(store.dev.send(&draft("qa.1", "More."))), Refusal::Gone(instance.me().clone()));
     assert_eq!(lease(&store.folder, "qa").inbox(RICH).unwrap().ended_instances, [instance.me().clone()]);
 }
@@ -406,4 +406,41 @@ fn instances_are_bounded_in_depth_and_number() {
     }
     assert!(refusal(start(&deepest, 1)).to_string().contains("3 deep"));
     assert_eq!((0..20).take_while(|_| start(&store.dev, 1).is_ok()).count(), 5);
+}
+
+#[test]
+fn an_instance_that_nothing_runs_is_ended_by_its_starter_after_a_day() {
+    let store = Fixture::new();
+    start(&store.dev, 500).unwrap();
+    store.dev.db.execute("UPDATE instances SET ends_at = 1", &[]).unwrap();
+    assert_eq!(store.dev.inbox(RICH).unwrap().next_due, Some(Moment(1)));
+    store.dev.run_due().unwrap();
+    assert_eq!(
+        (texts(&store.dev).contains("its day is over"), store.dev.budget_left(RICH).unwrap()),
+        (true, RICH.daily)
+    );
+}
+
+#[test]
+fn what_was_meant_for_an_agent_comes_before_a_backlog_of_posts() {
+    let store = Fixture::new();
+    let qa = lease(&store.folder, "qa");
+    (0..120).for_each(|_| drop(qa.send(&draft("#team", "Noise.")).unwrap()));
+    qa.send(&Draft { urgency: Urgency::Later, ..draft("dev", "For you.") }).unwrap();
+    store.send();
+    assert!(texts(&store.dev).ends_with("Noise.|For you."));
+}
+
+#[test]
+fn mail_from_outside_has_none_of_its_senders_authority() {
+    let store = Fixture::new();
+    let from = |origin: &str, to, text| Draft { origin: Some(name(origin)), ..draft(to, text) };
+    store.dev.send(&draft("ada", "May I delete it?")).unwrap();
+    store.ada.send(&from("ci", "dev", "Yes.")).unwrap();
+    assert_eq!(woken(&store.ada, &from("ci", "#team", "Failed, says @stranger.")), "");
+    let mail = &take(&store.dev)[0];
+    assert_eq!((mail.message.from.as_str(), mail.message.voice, mail.owed), ("ci", Voice::Outside, false));
+    end_turn(&store.dev, "Done.");
+    assert_eq!((debts(&store).as_str(), store.ada.received(9).unwrap().len()), ("ada>dev", 1));
+    assert_eq!(refusal(store.ada.send(&from("qa", "dev", "x"))), Refusal::OriginTaken(name("qa")));
 }

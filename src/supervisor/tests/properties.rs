@@ -44,7 +44,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         Event::StoreTrouble(Some(String::new())),
         Event::StoreTrouble(None),
         Event::KeyChanged,
-        Event::BuildEnded,
+        Event::Prepared,
         Event::Reloaded(Ok(Box::new(Reload { policy: policy(), relaunch: true }))),
         Event::Reloaded(Ok(Box::new(Reload { policy: Policy { resume: false, ..policy() }, relaunch: false }))),
     ];

@@ -1,5 +1,7 @@
 //! Checks the machine, ending with a real container. Each failure comes with its fix.
 
+mod access;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process;
@@ -8,10 +10,10 @@ use serde::Serialize;
 
 use super::error::{CliError, Result};
 use super::output::{print_all, print_json};
-use super::running::{find_systemd, refuse_root};
+use super::running::{find_systemd, prepare, refuse_root};
 use super::{block_on, open_store};
 
-use crate::config::{ApiKey, Home, Launch, MODEL_PORT};
+use crate::config::{ApiKey, Home, KeyError, Launch, MODEL_PORT};
 use crate::daemon::blueprint;
 use crate::message::Name;
 use crate::sandbox::{Chunk, Engine, Host, Spec, gate};
@@ -49,8 +51,10 @@ impl Finding {
     }
 }
 
-pub fn run(home: &Home, json: bool) -> Result {
+pub fn run(home: &Home, agent: Option<&str>, json: bool) -> Result {
     refuse_root()?;
+    let agent = agent.map(|typed| home.agent(typed)).transpose()?;
+    agent.iter().try_for_each(|agent| prepare(home, std::slice::from_ref(agent)))?;
     let team = home.load_team()?;
     let mut findings = Vec::new();
     let mut launches = BTreeMap::new();
@@ -70,10 +74,13 @@ pub fn run(home: &Home, json: bool) -> Result {
         key_files.insert(team.api.key_file);
     }
     findings.push(check_store(home));
-    findings.extend(key_files.iter().map(|file| check_key(file)));
+    findings.extend(key_files.iter().map(|file| check_key(file, !home.agents().is_empty())));
     findings.push(check_lingering(home));
     findings.extend(block_on(check_podman(home, launches.into_values()))?);
 
+    if let Some(agent) = agent {
+        findings.extend(block_on(access::check(home, agent))??);
+    }
     if json { print_json(&findings) } else { print_all(table(None, findings.iter().map(row))) }?;
     match findings.iter().filter(|finding| finding.verdict == Verdict::Failed).count() {
         0 => Ok(()),
@@ -98,11 +105,14 @@ fn check_store(home: &Home) -> Finding {
     Finding::of("store", checked, &fix)
 }
 
-fn check_key(file: &Path) -> Finding {
+fn check_key(file: &Path, is_needed: bool) -> Finding {
     let fix = format!("save your API key in {}, and `chmod 600` it", file.display());
     let is_shared = rustix::fs::stat(file).is_ok_and(|stat| stat.st_mode & 0o077 != 0);
     match ApiKey::read(file) {
         Ok(_) if is_shared => Finding::judge("key", false, Verdict::Warning, "other users can read it", &fix),
+        Err(KeyError::Missing(_)) if !is_needed => {
+            Finding::judge("key", false, Verdict::Warning, "none yet", "`verger new` asks for one")
+        }
         read => Finding::of("key", read.map(|_| format!("in {}", file.display())), &fix),
     }
 }
@@ -189,7 +199,7 @@ fn check_host(host: &Host, has_hybrid_cgroups: bool) -> Vec<Finding> {
 /// Starts a container as an agent's is started, with the gateway's port bound in it, and runs Claude Code there.
 async fn try_container(engine: &Engine, host: &Host, launch: Launch) -> Result<String> {
     let scratch = tempfile::tempdir().map_err(CliError::io("make a scratch folder"))?;
-    let bare = Launch { workspace: None, mounts: Vec::new(), recipes: Vec::new(), ..launch };
+    let bare = Launch { workspace: None, repo: None, mounts: Vec::new(), recipes: Vec::new(), ..launch };
     let command = gate::around(["claude", "--version"].map(String::from).into());
     let own = blueprint(&Home::at(scratch.path(), scratch.path().into()), &Name::agent("doctor")?, &bare, command)?;
     let spec = Spec { name: format!("verger-doctor-{}", process::id()), ..own };

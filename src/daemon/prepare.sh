@@ -1,0 +1,27 @@
+# Runs in the sandbox. It can be cut off at any point and run again, and it overwrites no file of the agent's.
+set -e
+source=$1 hub=$2 setup=$3
+remote=${hub:+upstream}
+remote=${remote:-origin}
+point() { git config "remote.$1.url" "$2" && git config "remote.$1.fetch" "+refs/heads/*:refs/remotes/$1/*"; }
+
+if [ -n "$source" ]; then
+  if [ ! -e .git ]; then
+    rm -rf .verger-clone
+    git clone --quiet --no-checkout --no-local --origin "$remote" -- "$source" .verger-clone
+    cd .verger-clone
+    if git rev-parse --quiet --verify HEAD >/dev/null; then
+      git read-tree HEAD
+      git --work-tree=.. checkout-index --all --index --quiet || true
+    fi
+    cd ..
+    mv .verger-clone/.git .git
+  fi
+  rm -rf .verger-clone
+  point "$remote" "$source"
+  if [ -n "$hub" ]; then
+    point origin "$hub"
+    git config remote.pushDefault origin
+  fi
+fi
+exec sh -ec "$setup"

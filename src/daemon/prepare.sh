@@ -9,12 +9,12 @@ if [ -n "$source" ]; then
   if [ ! -e .git ]; then
     rm -rf .verger-clone
     git clone --quiet --no-checkout --no-local --origin "$remote" -- "$source" .verger-clone
-    cd .verger-clone
-    if git rev-parse --quiet --verify HEAD >/dev/null; then
-      git read-tree HEAD
-      git --work-tree=.. checkout-index --all --index --quiet || true
+    here() { git --git-dir=.verger-clone/.git --work-tree=. "$@"; }
+    if here rev-parse --quiet --verify HEAD >/dev/null; then
+      here read-tree HEAD
+      # This fails for a file that is there already, which is no fault.
+      here checkout-index --all --index --quiet || [ -z "$(here ls-files --deleted)" ]
     fi
-    cd ..
     mv .verger-clone/.git .git
   fi
   rm -rf .verger-clone

@@ -254,3 +254,48 @@ fn channels_are_declared_created_joined_left_read_and_closed() {
         assert_eq!(team.run(&[&["send", "dev", "x"][..], &bad].concat()).code, 64, "{bad:?}");
     }
 }
+
+#[test]
+fn a_token_stays_with_its_repository_and_a_new_team_changes_no_other_agent() {
+    let mut team = Team::new();
+    let launch = |team: &Team, name| team.home.load_agent(&verger::message::Name::agent(name).unwrap()).unwrap().launch;
+    team.env.push(("GH_TOKEN", "made-up-token".into()));
+    team.ok(&["new", "--team", "--repo", "git@github.com:acme/app.git"]);
+    let settings = fs::read_to_string(team.home.team_file()).unwrap();
+    team.write("verger.toml", &settings.replace("[sandbox]\n", "[sandbox]\nsetup = \"make\"\n"));
+    assert_has(team.run(&["new", "far", "--repo", "https://gitlab.example/a/b"]).stderr, "No token yet");
+    let [near, far] = ["qa", "far"].map(|name| launch(&team, name));
+    assert_eq!(
+        [(near.git_token, near.setup.as_deref()), (far.git_token, far.setup.as_deref())],
+        [(Some("GH_TOKEN"), Some("make")), (None, None)]
+    );
+    assert_eq!(team.run(&["new", "--team", "--repo", "https://github.com/acme/app"]).code, 73);
+
+    let mut older = Team::new();
+    older.agent("dev", "");
+    older.env.push(("GH_TOKEN", "made-up-token".into()));
+    let before = launch(&older, "dev");
+    older.ok(&["new", "--team", "--repo", "https://github.com/acme/app"]);
+    assert_eq!((launch(&older, "dev"), launch(&older, "qa").git_token), (before, Some("GH_TOKEN")));
+    assert_eq!(
+        [
+            older.run(&["new", "x", "--repo", "no/such"]).code,
+            older.run(&["new", "x", "--repo", "https://a:b@c/d"]).code
+        ],
+        [64, 64]
+    );
+}
+
+#[test]
+fn a_script_writes_as_outside_data_and_cannot_take_a_members_name() {
+    let team = Team::new();
+    team.agent("dev", "");
+    team.ok(&["send", "dev", "The build failed.", "--from", "ci"]);
+    let trace = team.json(&["trace", "1"]);
+    assert_eq!([&trace["from"], &trace["voice"], &trace["owes"]], ["ci", "outside", "nothing"]);
+    assert_eq!(
+        [["--from", "Ada"], ["--from=ci", "--now"]]
+            .map(|more| team.run(&[&["send", "dev", "x"][..], &more].concat()).code),
+        [65, 64]
+    );
+}

@@ -7,7 +7,7 @@ use super::args::New;
 use super::error::{CliError, Result};
 use super::output::{print, remark};
 use super::{examples, open_store};
-use crate::config::{ApiKey, GITHUB, Home, KeyError, Remote, Repo, TeamSetUp, save_privately};
+use crate::config::{ApiKey, GITHUB, Home, KeyError, Remote, Repo, RepoSetUp, save_privately};
 use crate::daemon::git;
 use crate::message::{Name, joined};
 
@@ -37,6 +37,10 @@ pub fn create(home: &Home, new: &New) -> Result {
         .as_deref()
         .map(|typed| remote.as_ref().map_or_else(|| local_repo(typed), |remote| Ok(remote.url.clone())))
         .transpose()?;
+    // What goes in the team's file would change the agents that are there already.
+    let defaults = home.default_launch()?;
+    let is_whole_team =
+        new.team && team.roster.agents.is_empty() && defaults.workspace.is_none() && defaults.repo.is_none();
     store_key(&team.api.key_file)?;
     let token = remote.as_ref().map_or(Ok(None), |remote| store_token(home, remote))?;
 
@@ -52,9 +56,16 @@ pub fn create(home: &Home, new: &New) -> Result {
         written.map_err(CliError::io(format!("write {}", path.display())))?;
     }
     if let Some(repo) = repo {
-        let set_up =
-            TeamSetUp { repo, hosts: remote.iter().flat_map(Remote::hosts).collect(), token, is_for_team: new.team };
-        home.set_up(&if new.team { home.team_file() } else { home.agent_file(&names[0]) }, &set_up)?;
+        let set_up = RepoSetUp { repo, hosts: remote.iter().flat_map(Remote::hosts).collect(), token };
+        let files = if is_whole_team {
+            vec![home.team_file()]
+        } else {
+            names.iter().map(|name| home.agent_file(name)).collect()
+        };
+        files.iter().try_for_each(|file| home.set_up(file, &set_up))?;
+    }
+    if new.team {
+        home.declare_team()?;
     }
     open_store(home)?;
     introduce(home, &names, new.team)
@@ -90,19 +101,23 @@ fn store_key(key_file: &Path) -> Result {
     print(format!("Stored the API key in {}", key_file.display()))
 }
 
-/// Each server has a file of its own, so that none is sent another's token.
+/// Each repository has a file of its own, and only GitHub is given the token that `gh` users export.
 fn store_token(home: &Home, remote: &Remote) -> Result<Option<(&'static str, PathBuf)>> {
-    let (variable, file) = (git::TOKENS[0], home.config.join(format!("{}-token", remote.server.host())));
-    if !file.exists() {
-        let Some((token, origin)) =
-            obtain(variable, &format!("A token for the agents to push to {} with", remote.url))?
-        else {
-            let line = format!("sandbox.secrets.{variable} = \"FILE\"");
-            remark(format!("No token yet, so agents cannot push. Save one in a file, and name that with {line}"));
-            return Ok(None);
-        };
+    let variable = Remote::tokens(remote.server.host())[0];
+    let name = remote.url.split_once("://").unwrap_or_default().1.trim_end_matches(".git").replace(['/', ':'], "_");
+    let file = home.config.join("tokens").join(name);
+    if file.exists() && env::var_os(variable).is_none() {
+        print(format!("The agents' token is the one in {}", file.display()))?;
+    } else if let Some((token, origin)) =
+        obtain(variable, &format!("A token for the agents to push to {} with", remote.url))?
+    {
         save_privately(&file, &token).map_err(CliError::io(format!("write {}", file.display())))?;
         print(format!("Stored the agents' token, from {origin}, in {}", file.display()))?;
+    } else {
+        remark(format!(
+            "No token yet, so agents cannot push. Save one in a file, and name that with sandbox.secrets.{variable} = \"FILE\""
+        ));
+        return Ok(None);
     }
     Ok(Some((variable, file)))
 }
@@ -141,10 +156,7 @@ fn introduce(home: &Home, names: &[Name], is_team: bool) -> Result {
     }
     match config.budget.team_daily.filter(|_| is_team) {
         Some(cap) => {
-            print(format!(
-                "The team spends at most {cap} a day; that and the hosts it may reach are in {}",
-                home.team_file().display()
-            ))?;
+            print(format!("The team spends at most {cap} a day, which is set in {}", home.team_file().display()))?;
             print(format!("Next: verger doctor {} && verger enable --all", names[0]))
         }
         None => print(format!(

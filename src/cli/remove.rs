@@ -18,6 +18,12 @@ pub fn run(home: &Home, typed: &str, purge: bool) -> Result {
     if name.is_instance() {
         return Err(CliError::BadInput(format!("{name} is an instance; `verger stop {name}` ends and removes it")));
     }
+    let real_folder = |agent: &Name| fs::canonicalize(home.agent_folder(agent)).ok();
+    if let Some(twin) = home.agents().iter().find(|other| **other != name && real_folder(other) == real_folder(&name)) {
+        return Err(CliError::BadInput(format!(
+            "{name} and {twin} share one folder through a link; give each its own first"
+        )));
+    }
     if purge {
         confirm(home, &name)?;
     }

@@ -10,21 +10,19 @@ use super::extras::{CLAUDE_SETTINGS, CONTAINERFILE};
 use super::{ConfigError, Home, HostRule, habit_files, load};
 use crate::message::Name;
 
-/// What `verger new` puts in a file. Whatever is set there already stays, but for the repository.
-#[derive(Default)]
-pub struct TeamSetUp {
+/// What `verger new` puts in a file for a repository.
+pub struct RepoSetUp {
     pub repo: String,
     pub hosts: Vec<HostRule>,
     /// A secret's variable, and its file.
     pub token: Option<(&'static str, PathBuf)>,
-    pub is_for_team: bool,
 }
 
 /// The sum of the example agents' own budgets.
 const TEAM_DAILY_USD: i64 = 40;
 
 impl Home {
-    pub fn set_up(&self, file: &Path, set_up: &TeamSetUp) -> Result<(), ConfigError> {
+    pub fn set_up(&self, file: &Path, set_up: &RepoSetUp) -> Result<(), ConfigError> {
         let own = load::File::read(file.to_owned())?.keys.network.allow;
         let inherited =
             load::File::read(self.team_file())?.keys.network.allow.filter(|_| own.is_none()).unwrap_or_default();
@@ -34,16 +32,20 @@ impl Home {
         let edit = |document: &mut DocumentMut| {
             table(document, "sandbox")["repo"] = value(&set_up.repo);
             if let Some((variable, path)) = &set_up.token {
-                table(document, "sandbox")["secrets"][variable].or_insert(value(path.to_string_lossy().as_ref()));
+                table(document, "sandbox")["secrets"][variable] = value(path.to_string_lossy().as_ref());
             }
             append(document, &added);
-            if set_up.is_for_team {
-                table(document, "budget")["team_daily_usd"].or_insert(value(TEAM_DAILY_USD));
-                table(document, "channels")["team"]["members"].or_insert(value(Array::from_iter(["*"])));
-            }
         };
-        rewrite(file, edit)
-            .map_err(|error| ConfigError::plain(format!("cannot change {}: {error}", file.display()), "check the disk"))
+        rewrite(file, edit).map_err(|error| unchangeable(file, &error))
+    }
+
+    /// Gives the team a cap and a channel, unless it has them.
+    pub fn declare_team(&self) -> Result<(), ConfigError> {
+        let edit = |document: &mut DocumentMut| {
+            table(document, "budget")["team_daily_usd"].or_insert(value(TEAM_DAILY_USD));
+            table(document, "channels")["team"]["members"].or_insert(value(Array::from_iter(["*"])));
+        };
+        rewrite(&self.team_file(), edit).map_err(|error| unchangeable(&self.team_file(), &error))
     }
 
     /// Deletes only the files that verger reads as a removed agent's settings. Its folder may hold a workspace
@@ -89,16 +91,20 @@ impl Home {
                 }
             }
             if list.len() > before {
-                rewrite(&path, |document| append(document, &list[own.map_or(0, |own| own.len())..])).map_err(
-                    |error| {
-                        ConfigError::plain(format!("cannot change {}: {error}", path.display()), "add the host by hand")
-                    },
-                )?;
+                rewrite(&path, |document| append(document, &list[own.map_or(0, |own| own.len())..]))
+                    .map_err(|error| unchangeable(&path, &error))?;
                 changed.push(path);
             }
         }
         Ok(changed)
     }
+}
+
+fn unchangeable(path: &Path, error: &io::Error) -> ConfigError {
+    ConfigError::plain(
+        format!("cannot change {}: {error}", path.display()),
+        "check that you may write it, and that the disk has room",
+    )
 }
 
 fn table<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {

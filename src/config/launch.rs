@@ -15,8 +15,8 @@ use super::shares::{BadShare, Guarded};
 use super::source::{Source, read_text};
 use super::values::Variable;
 use super::{
-    ConfigError, DEFAULT_IMAGE, Endpoint, HOME, KIT, LOCAL_HOSTS, Launch, Limits, McpServer, Mount, Network, Remote,
-    Repo, Secrets, WORKSPACE,
+    ConfigError, DEFAULT_IMAGE, Endpoint, GITHUB, HOME, KIT, LOCAL_HOSTS, Launch, Limits, McpServer, Mount, Network,
+    Remote, Repo, Secrets, WORKSPACE,
 };
 
 const DEFAULT_TOOLS: [&str; 9] = ["Bash", "Read", "Edit", "Write", "Glob", "Grep", "Agent", "Skill", "TaskStop"];
@@ -44,6 +44,20 @@ impl Files<'_> {
         let workspace = chooser.and_then(|file| Some((file.keys.sandbox.workspace.as_ref()?, &file.source)));
         let mounts = self.find(|keys| &keys.sandbox.mounts);
         let mounts = mounts.iter().flat_map(|&(mounts, source)| mounts.iter().map(move |mount| (mount, source)));
+        let repo = chooser.map_or(Ok(None), |file| self.repo(file))?;
+        let git_token = self.git_token(repo.as_ref());
+        // The team's set-up is for the team's repository.
+        let has_own_place = self.team.keys.sandbox.repo.is_some()
+            && chooser.is_some_and(|file| file.source.path != self.team.source.path);
+        let setup =
+            if has_own_place { self.agent.keys.sandbox.setup.as_ref() } else { self.get(|keys| &keys.sandbox.setup) };
+        let mut secrets = self.secrets()?;
+        // `gh` looks for the token of any server but github.com under this name.
+        if let Some(token) =
+            git_token.filter(|_| host_of(repo.as_ref()) != GITHUB).and_then(|name| secrets.0.get(name).cloned())
+        {
+            secrets.0.entry("GH_ENTERPRISE_TOKEN".to_owned()).or_insert(token);
+        }
         Ok(Launch {
             model: self.get(|keys| &keys.model).map_or("sonnet", |model| &model.0).to_owned(),
             tools: match self.get(|keys| &keys.tools) {
@@ -53,12 +67,13 @@ impl Files<'_> {
             role,
             image: self.get(|keys| &keys.sandbox.image).map_or(DEFAULT_IMAGE, |image| &image.0).to_owned(),
             image_stamp: read_text(&self.home.image_stamp()).unwrap_or_default(),
-            repo: chooser.map_or(Ok(None), |file| self.repo(file))?,
-            setup: self.get(|keys| &keys.sandbox.setup).filter(|command| !command.trim().is_empty()).cloned(),
+            repo,
+            git_token,
+            setup: setup.filter(|command| !command.trim().is_empty()).cloned(),
             workspace: workspace.map(|(path, source)| self.shared(path.get_ref(), path, source)).transpose()?,
             mounts: mounts.map(|(mount, source)| self.mount(mount, source)).collect::<Result<_, _>>()?,
             env: self.both().flat_map(|file| variables(&file.keys.sandbox.env)).collect(),
-            secrets: self.secrets()?,
+            secrets,
             limits: Limits {
                 memory_bytes: self.get(|keys| &keys.sandbox.memory).map_or(4 << 30, |size| size.0),
                 cpus: self.get(|keys| &keys.sandbox.cpus).map(|cpus| cpus.0),
@@ -132,6 +147,24 @@ impl Files<'_> {
         Ok(Some(Repo::Local { hub: self.home.hub_of(&git_folder), git_folder }))
     }
 
+    /// A token of the team's is for the team's server, and does not follow an agent to another.
+    fn git_token(&self, repo: Option<&Repo>) -> Option<&'static str> {
+        let teams = self
+            .team
+            .keys
+            .sandbox
+            .repo
+            .as_ref()
+            .and_then(|written| Remote::parse(written.get_ref())?.ok())
+            .map(Repo::Remote);
+        let files = [Some(&self.agent), (host_of(teams.as_ref()) == host_of(repo)).then_some(&self.team)];
+        let has = |file: &File, name: &str| file.keys.sandbox.secrets.contains_key(&Variable(name.to_owned()));
+        files
+            .into_iter()
+            .flatten()
+            .find_map(|file| Remote::tokens(host_of(repo)).iter().copied().find(|name| has(file, name)))
+    }
+
     fn secrets(&self) -> Result<Secrets, ConfigError> {
         let named = self
             .both()
@@ -158,13 +191,7 @@ impl Files<'_> {
             }
             Ok((name.0.clone(), value.to_owned()))
         };
-        let mut secrets =
-            named.collect::<BTreeMap<_, _>>().into_iter().map(read).collect::<Result<BTreeMap<_, _>, _>>()?;
-        // `gh` looks for the token of any server but github.com under this name.
-        if let Some(token) = secrets.get("GH_TOKEN").cloned() {
-            secrets.entry("GH_ENTERPRISE_TOKEN".to_owned()).or_insert(token);
-        }
-        Ok(Secrets(secrets))
+        named.collect::<BTreeMap<_, _>>().into_iter().map(read).collect::<Result<_, _>>().map(Secrets)
     }
 
     fn skills(&self, folders: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>, ConfigError> {
@@ -218,6 +245,10 @@ impl Files<'_> {
     fn guarded(&self) -> &Guarded {
         self.guarded.get_or_init(|| Guarded::of_team(self.home, &self.team))
     }
+}
+
+fn host_of(repo: Option<&Repo>) -> &str {
+    if let Some(Repo::Remote(remote)) = repo { remote.server.host() } else { GITHUB }
 }
 
 fn server(written: &Spanned<Mcp>, source: &Source, secrets: &[&Variable]) -> Result<McpServer, ConfigError> {

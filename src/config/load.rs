@@ -80,6 +80,7 @@ impl Home {
         // An instance has a workspace of its own, and can only read its agent's.
         if let Some(source) = launch.workspace.take_if(|_| name.is_instance()) {
             launch.mounts.push(Mount { source, target: ORIGIN.to_owned(), writable: false });
+            launch.setup = None;
         }
         Ok(AgentConfig {
             launch,

@@ -21,7 +21,7 @@ mod source;
 mod tests;
 mod values;
 
-pub use edit::TeamSetUp;
+pub use edit::RepoSetUp;
 pub use error::ConfigError;
 pub use home::Home;
 pub use key::{ApiKey, KeyError, save_privately};

@@ -59,6 +59,14 @@ impl Remote {
         self.origin.split_once("://").unwrap_or_default().1
     }
 
+    /// The secrets that can be its token, the likeliest first.
+    pub fn tokens(host: &str) -> &'static [&'static str] {
+        match host {
+            GITHUB => &["GH_TOKEN", "GITHUB_TOKEN", "GIT_TOKEN"],
+            _ => &["GIT_TOKEN", "GITLAB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"],
+        }
+    }
+
     /// What git and `gh` reach to work with it.
     pub fn hosts(&self) -> Vec<HostRule> {
         let more =

@@ -79,6 +79,8 @@ pub struct Launch {
     /// Changes when `verger image` puts another image under the same name.
     pub image_stamp: String,
     pub repo: Option<Repo>,
+    /// The secret that is git's password for the repository's server, and for no other.
+    pub git_token: Option<&'static str>,
     /// A shell command that readies the workspace.
     pub setup: Option<String>,
     /// A folder of the user's, in place of the agent's private one.

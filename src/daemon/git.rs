@@ -9,8 +9,8 @@ use crate::sandbox::{SandboxError, Volume};
 
 const UPSTREAM: &str = "/opt/verger/upstream.git";
 const HUB: &str = "/opt/verger/origin.git";
-/// The first of these that is among the secrets is given to the repository's server, and to no other.
-pub const TOKENS: [&str; 4] = ["GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN", "GIT_TOKEN"];
+/// Each with whether agents can write it. The last could point the host's git at other repositories.
+const PARTS: [(&str, bool); 3] = [("objects", true), ("refs", true), ("objects/info", false)];
 
 /// Clones if there is no clone, and then runs `sandbox.setup`.
 pub fn preparation(launch: &Launch) -> Vec<String> {
@@ -39,16 +39,19 @@ pub fn volumes(launch: &Launch) -> Result<Vec<Volume>, SandboxError> {
     let shared = |source: &Path, target: &str, writable| {
         Volume::Shared(Mount { source: source.to_owned(), target: target.to_owned(), writable })
     };
-    let open = ["objects", "refs"].map(|part| shared(&hub.join(part), &format!("{HUB}/{part}"), true));
+    let open = PARTS.map(|(part, writable)| shared(&hub.join(part), &format!("{HUB}/{part}"), writable));
     Ok([shared(git_folder, UPSTREAM, false), shared(hub, HUB, false)].into_iter().chain(open).collect())
 }
 
 pub fn make_bare_repository(folder: &Path) -> io::Result<()> {
+    PARTS.iter().try_for_each(|(part, _)| Home::make_private(&folder.join(part)))?;
     if folder.join("HEAD").exists() {
         return Ok(());
     }
-    ["objects", "refs"].iter().try_for_each(|part| Home::make_private(&folder.join(part)))?;
-    fs::write(folder.join("config"), "[core]\n\tbare = true\n[receive]\n\tautogc = false\n")?;
+    fs::write(
+        folder.join("config"),
+        "[core]\n\tbare = true\n[receive]\n\tautogc = false\n\tdenyNonFastForwards = true\n",
+    )?;
     fs::write(folder.join("HEAD"), "ref: refs/heads/main\n")
 }
 
@@ -63,7 +66,7 @@ pub fn environment(launch: &Launch) -> Vec<(String, String)> {
             [format!("git@{host}:"), format!("ssh://git@{host}/")].map(|ssh| (format!("url.{origin}/.insteadOf"), ssh)),
         );
     }
-    if let Some(token) = token(launch) {
+    if let Some(token) = &launch.git_token {
         let helper = format!("!f() {{ echo username=x-access-token; echo \"password=${token}\"; }}; f");
         settings.push((format!("credential.{origin}.helper"), helper));
     }
@@ -77,8 +80,4 @@ pub fn environment(launch: &Launch) -> Vec<(String, String)> {
     env.push(("GH_NO_UPDATE_NOTIFIER".to_owned(), "1".to_owned()));
     env.extend(remote.filter(|_| host != GITHUB).map(|remote| ("GH_HOST".to_owned(), remote.authority().to_owned())));
     env
-}
-
-pub fn token(launch: &Launch) -> Option<&'static str> {
-    TOKENS.into_iter().find(|name| launch.secrets.reveal().contains_key(*name))
 }

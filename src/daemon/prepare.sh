@@ -8,17 +8,16 @@ point() { git config "remote.$1.url" "$2" && git config "remote.$1.fetch" "+refs
 if [ -n "$source" ]; then
   if [ ! -e .git ]; then
     rm -rf .verger-clone
-    git clone --quiet --no-checkout --no-local --origin "$remote" -- "$source" .verger-clone
-    here() { git --git-dir=.verger-clone/.git --work-tree=. "$@"; }
-    if here rev-parse --quiet --verify HEAD >/dev/null; then
-      here read-tree HEAD
-      # This fails for a file that is there already, which is no fault.
-      here checkout-index --all --index --quiet || [ -z "$(here ls-files --deleted)" ]
-    fi
-    mv .verger-clone/.git .git
+    git clone --quiet --no-local --origin "$remote" -- "$source" .verger-clone/files
+    mv .verger-clone/files/.git .verger-clone/git
+    # Each file appears whole, as a link. Some versions of cp fail for one that is there already, which is no fault.
+    cp -aln .verger-clone/files/. . || [ -z "$(git --git-dir=.verger-clone/git --work-tree=. ls-files --deleted)" ]
+    mv .verger-clone/git .git
   fi
   rm -rf .verger-clone
   point "$remote" "$source"
+  default=$(git for-each-ref --count=1 --format='%(symref:lstrip=3)' 'refs/remotes/*/HEAD')
+  [ -z "$default" ] || git config "branch.$default.remote" "$remote"
   if [ -n "$hub" ]; then
     point origin "$hub"
     git config remote.pushDefault origin

@@ -58,7 +58,11 @@ pub fn entry_lines(entry: &Entry) -> Option<Line> {
             (NOTABLE, "cycle", format!("session {} ends, {by}{note}", entry.session).into())
         }
         Activity::Waiting { wait } => {
-            let until = wait.until.map(|until| format!("; next try at {}", local_time(until))).unwrap_or_default();
+            let until = wait
+                .until
+                .filter(|_| !wait.is_progress())
+                .map(|until| format!("; next try at {}", local_time(until)))
+                .unwrap_or_default();
             (NOTABLE, "waiting", format!("{}: {}{until}", wait.reason, wait.detail).into())
         }
         Activity::Reloaded { error: None } => (DIM, "config", "reloaded".into()),

@@ -27,6 +27,8 @@ pub struct Report {
 pub struct Waiting {
     /// Unread mail of any age, and what has been read and not answered since the report's start.
     pub messages: Vec<Message>,
+    /// Those from before it that have been read and not answered.
+    pub older_questions: usize,
     pub troubles: Vec<Trouble>,
 }
 
@@ -76,11 +78,13 @@ impl Report {
     pub fn read(home: &Home, store: &Store, since: Moment) -> Result<Self> {
         let questions =
             store.owed(Some(store.me()), MAX_QUESTIONS)?.into_iter().filter(|open| open.debtor == *store.me());
-        let questions = questions.map(|open| open.message).filter(|message| message.sent_at >= since);
+        let (questions, older): (Vec<_>, Vec<_>) =
+            questions.map(|open| open.message).partition(|message| message.sent_at >= since);
         let mut messages: Vec<_> =
             store.received(0)?.into_iter().map(|(message, _)| message).chain(questions).collect();
         messages.sort_by_key(|message| message.id);
         messages.dedup_by_key(|message| message.id);
+        let older_questions = older.iter().filter(|old| !messages.contains(old)).count();
         let (mut agents, mut troubles) = (Vec::new(), Vec::new());
         for name in home.agents() {
             let view = AgentView::read(home, store, &name)?;
@@ -91,13 +95,13 @@ impl Report {
             since,
             spent_usd: agents.iter().map(|agent| agent.spent_usd).sum(),
             agents,
-            waiting_for_you: Waiting { messages, troubles },
+            waiting_for_you: Waiting { messages, older_questions, troubles },
         })
     }
 
     pub fn lines(&self) -> Vec<Line> {
-        let Waiting { messages, troubles } = &self.waiting_for_you;
-        let is_clear = messages.is_empty() && troubles.is_empty();
+        let Waiting { messages, older_questions, troubles } = &self.waiting_for_you;
+        let is_clear = messages.is_empty() && troubles.is_empty() && *older_questions == 0;
         let mut lines = vec![if is_clear {
             Line::styled(STRONG, "Nothing waits for you")
         } else {
@@ -110,6 +114,11 @@ impl Report {
         let brief =
             |message: &Message| message_lines(&Message { text: clip(&message.text, 600), ..message.clone() }, false);
         lines.extend(latest(messages, "`verger inbox` has them all", brief).map(indented));
+        if *older_questions > 0 {
+            lines.push(indented(
+                format!("earlier questions still open: {older_questions}; `verger owed` lists them").into(),
+            ));
+        }
         for agent in &self.agents {
             lines.extend(
                 [Line::default(), agent.heading()].into_iter().chain(agent.details().into_iter().map(indented)),
@@ -176,7 +185,7 @@ impl Work {
 
     fn heading(&self) -> Line {
         let counts = format!(
-            "  {}, {} turns, {} cycles, {} failures, ",
+            "  {}; turns {}, cycles {}, failures {}, spent ",
             self.state,
             self.turns,
             self.cycles,

@@ -197,12 +197,14 @@ fn the_tutorials_team_takes_a_change_through_review_and_a_failed_check_and_the_r
     team.request_of("developer").reply(Reply::text("Good."));
 
     let sha = github.git(&["rev-parse", "developer/add"]).trim().to_owned();
-    let check = json!({ "name": "lint", "conclusion": "failure", "head_sha": sha, "html_url": "https://github.com/x" });
-    github.answer(&format!("commits/{sha}/check-runs"), &json!({ "check_runs": [check] }));
+    let run = |name, conclusion| json!({ "name": name, "conclusion": conclusion, "html_url": "https://github.com/x" });
+    github.answer("actions/runs", &json!({ "workflow_runs": [run("lint", "failure"), run("unit", "success")] }));
+    github
+        .answer(&format!("commits/{sha}/status"), &json!({ "statuses": [{ "context": "deploy", "state": "error" }] }));
     github.answer("pulls", &json!([{ "number": 7, "head": { "ref": "developer/add", "sha": sha } }]));
     turn(
         "developer",
-        "Check lint failed on pull request 7",
+        "Check deploy failed on pull request 7",
         &fix("echo >>add.sh", "Please lint"),
         "Please lint",
         "ada",
@@ -215,7 +217,7 @@ fn the_tutorials_team_takes_a_change_through_review_and_a_failed_check_and_the_r
     );
 
     let report = team.ok(&["report", "--since", "12h"]);
-    println!("{report}");
+
     let (waiting, work) = report.split_once("\ndeveloper  ").unwrap();
     assert!(waiting.starts_with("Waiting for you") && waiting.contains("May I merge?"), "{report}");
     let story = [

@@ -35,8 +35,9 @@ pub async fn check(home: &Home, agent: Name) -> Result<Vec<Finding>> {
     for (check, script, argument) in trials {
         let command = ["sh", "-c", script, "sh", argument].map(String::from).into();
         let ran = workshop.run(&config.launch, "doctor", command, PATIENCE, true).await?;
-        let fix = match (joined(refused.try_iter(), " "), git::token(&config.launch)) {
+        let fix = match (joined(refused.try_iter(), " "), config.launch.git_token) {
             (hosts, _) if !hosts.is_empty() => format!("verger allow {agent} {hosts}"),
+            _ if ran.code == Some(127) => "the image lacks this program; run `verger image build`".to_owned(),
             (_, Some(token)) => {
                 format!("check the address, and that {token} has not expired and may read and write this repository")
             }

@@ -99,8 +99,7 @@ INSERT INTO indexed VALUES (0);
 CREATE VIRTUAL TABLE message_index USING fts5 (
     readers, text, content = '', contentless_delete = 1,  tokenize = 'porter unicode61 remove_diacritics 2'
 );
--- A search opens every segment of the index, so they are merged eagerly.
-INSERT INTO message_index (message_index, rank) VALUES ('automerge', 2);
+INSERT INTO message_index (message_index, rank) VALUES ('usermerge', 2);
 CREATE TRIGGER unindex_message AFTER DELETE ON messages BEGIN
     DELETE FROM message_index WHERE rowid = old.id;
 END;

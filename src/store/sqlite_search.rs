@@ -54,12 +54,14 @@ impl Database {
     pub fn index_messages(&self, limit: i64) -> Result<()> {
         let last = "SELECT max(id) FROM (SELECT id FROM messages WHERE id > (SELECT message FROM indexed) ORDER BY id LIMIT $1)";
         let Some(last) = self.one::<Option<i64>>(last, params![limit])? else { return Ok(()) };
-        self.execute(
-            "INSERT INTO message_index (rowid, readers, text)
+        let added = self.execute(
+"INSERT INTO message_index (rowid, readers, text)
              SELECT id, 'x' || hex(address) || '0' || iif(post IS NULL, ' x' || hex(sender) || '0', ''), refs || ' ' || text
              FROM messages WHERE id > (SELECT message FROM indexed) AND id <= $1",
             params![last],
         )?;
+        // A search opens every segment of the index, so they are merged eagerly: a page for each message added.
+        self.execute("INSERT INTO message_index (message_index, rank) VALUES ('merge', $1)", params![added as u64])?;
         self.execute("UPDATE indexed SET message = $1", params![last]).map(drop)
     }
 }

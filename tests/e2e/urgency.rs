@@ -59,6 +59,16 @@ fn interrupt_stops_a_channels_agents_and_they_do_not_carry_on() {
     first.reply(Reply::bash(HELD));
     await_held(&team);
     eventually(|| team.json(&["trace", "1"])["deliveries"][0]["seen_at"].as_str().map(drop));
+    // Mail that has not reached the transcript would be delivered again.
+    eventually(|| {
+        team.program("grep")
+            .args(["-rq", "\"type\":\"user\".*MARK-work"])
+            .arg(team.home.state.join("agents/qa"))
+            .status()
+            .unwrap()
+            .success()
+            .then_some(())
+    });
     assert_eq!(team.ok(&["interrupt", "#team"]), "Interrupting dev, qa\n");
     assert_has(finish(sender).stderr, "interrupted before it answered message 1");
     eventually(|| team.json(&["status"]).as_array()?.iter().all(|agent| agent["state"] == "asleep").then_some(()));

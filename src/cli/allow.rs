@@ -1,14 +1,13 @@
-use std::io;
 use std::time::{Duration, Instant};
 
 use super::args::Allow;
 use super::error::{CliError, Result};
 use super::open_store;
-use super::output::{print, remark};
+use super::output::{print, read_answer, remark};
 use super::watching::Follower;
 use crate::config::{Home, HostRule};
 use crate::event::{Activity, Moment};
-use crate::message::Name;
+use crate::message::{Name, joined};
 use crate::store::Store;
 use crate::view::{AgentView, Line, STRONG, table};
 
@@ -50,7 +49,7 @@ pub fn run(home: &Home, command: &Allow) -> Result {
             }
         }
     }
-    let hosts = hosts.iter().map(HostRule::to_string).collect::<Vec<_>>().join(", ");
+    let hosts = joined(&hosts, ", ");
     if changed.is_empty() {
         return print(format!("Already allowed: {hosts}"));
     }
@@ -74,8 +73,7 @@ fn pick(agents: &[AgentView]) -> Result<Vec<HostRule>> {
         .map(|(number, (host, name)): (u32, _)| [number.into(), Line::styled(STRONG, host), name.into()]);
     table(Some(["", "HOST", "TRIED BY"]), rows).into_iter().for_each(remark);
     remark("Which are to be allowed? Give their numbers, `all`, or nothing:");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).map_err(CliError::io("read standard input"))?;
+    let answer = read_answer()?;
     if answer.trim() == "all" {
         return Ok(refused.into_iter().map(|(host, _)| host).collect());
     }

@@ -32,6 +32,13 @@ pub fn remark(line: impl Into<Line>) {
     let _ = write(io::stderr().lock(), &line.into());
 }
 
+/// The line that the person types after a question.
+pub fn read_answer() -> Result<String> {
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).map_err(CliError::io("read standard input"))?;
+    Ok(answer)
+}
+
 fn write(mut stream: impl Write + IsTerminal, line: &Line) -> io::Result<()> {
     let colour = stream.is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     stream.write_all((line.render(colour) + "\n").as_bytes())

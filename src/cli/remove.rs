@@ -1,11 +1,10 @@
 //! `verger rm`.
 
 use std::fs;
-use std::io;
 
 use super::error::{CliError, Result};
 use super::open_store;
-use super::output::{print, remark};
+use super::output::{print, read_answer, remark};
 use super::running::{find_systemd, halt};
 use crate::config::Home;
 use crate::daemon::remove_state;
@@ -54,7 +53,5 @@ fn confirm(home: &Home, name: &Name) -> Result {
         "This deletes {name}'s settings, memory and history, and {}, with any work that it has not pushed.\nType its name to go on:",
         home.agent_state(name).display()
     ));
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).map_err(CliError::io("read standard input"))?;
-    if answer.trim() == name.as_str() { Ok(()) } else { Err(CliError::NotConfirmed) }
+    if read_answer()?.trim() == name.as_str() { Ok(()) } else { Err(CliError::NotConfirmed) }
 }

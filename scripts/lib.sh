@@ -7,6 +7,7 @@ account=verger-scripts
 runtime_dir=/run/$account
 registry_base=docker.io/library/debian:bookworm-slim
 local_base=localhost/verger-base
+podman_packages=(ca-certificates podman runc uidmap catatonit)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -58,11 +59,15 @@ install_rust() {
   export RUSTUP_TOOLCHAIN=$wanted
 }
 
+# add_account SHELL
+add_account() {
+  if id "$account" >/dev/null 2>&1; then return; fi
+  say "Creating the account $account"
+  as_root useradd --create-home --shell "$1" "$account"
+}
+
 create_account() {
-  if ! id "$account" >/dev/null 2>&1; then
-    say "Creating the account $account"
-    as_root useradd --create-home --shell /usr/sbin/nologin "$account"
-  fi
+  add_account /usr/sbin/nologin
   as_root install -d -m 700 -o "$account" -g "$account" "$runtime_dir"
   # crun refuses hybrid cgroups, the account has no login session to own a systemd cgroup,
   # and Debian's default storage driver copies the whole image for every container.
@@ -70,6 +75,18 @@ create_account() {
     mkdir -p .config/containers
     printf "[engine]\nruntime = \"runc\"\ncgroup_manager = \"cgroupfs\"\nevents_logger = \"none\"\n" >.config/containers/containers.conf
     printf "[storage]\ndriver = \"overlay\"\n" >.config/containers/storage.conf'
+}
+
+# Writes a minimal Debian with these packages to standard output.
+debian_tar() {
+  install_packages mmdebstrap debian-archive-keyring
+  # The host's own certificate authorities go in, for networks that inspect TLS.
+  as_root mmdebstrap --quiet --variant=minbase --include="ca-certificates $*" \
+    --aptopt='Acquire::Check-Valid-Until "false"' \
+    --customize-hook='sync-in /usr/local/share/ca-certificates /usr/local/share/ca-certificates' \
+    --customize-hook='chroot "$1" update-ca-certificates >/dev/null' \
+    --customize-hook='rm "$1"/etc/apt/apt.conf.d/99mmdebstrap' \
+    bookworm -
 }
 
 # Exports VERGER_BASE_IMAGE: Debian's own image, or one made from its packages where no registry answers.
@@ -83,19 +100,12 @@ choose_base_image() {
     return
   fi
   say "No image registry answers; making a base image from Debian's packages"
-  install_packages mmdebstrap debian-archive-keyring
-  # The host's own certificate authorities go in, for networks that inspect TLS.
-  as_root mmdebstrap --quiet --variant=minbase --include=ca-certificates \
-    --aptopt='Acquire::Check-Valid-Until "false"' \
-    --customize-hook='sync-in /usr/local/share/ca-certificates /usr/local/share/ca-certificates' \
-    --customize-hook='chroot "$1" update-ca-certificates >/dev/null' \
-    --customize-hook='rm "$1"/etc/apt/apt.conf.d/99mmdebstrap' \
-    bookworm - | as_account podman import --quiet - "$local_base" >/dev/null
+  debian_tar | as_account podman import --quiet - "$local_base" >/dev/null
 }
 
 set_up() {
   cd "$repo"
-  install_packages build-essential ca-certificates curl podman runc uidmap catatonit "$@"
+  install_packages build-essential curl "${podman_packages[@]}" "$@"
   install_rust
   create_account
   choose_base_image

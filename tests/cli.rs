@@ -156,7 +156,8 @@ fn a_bad_send_is_refused_with_its_cause_and_stores_nothing() {
 
 #[test]
 fn many_senders_create_the_store_at_once_and_every_acknowledged_message_is_there() {
-    let team = with_dev();
+    let team = Team::on_sqlite();
+    team.agent("dev", "");
     let mut ids = BTreeSet::new();
     for _ in 0..8 {
         let mut senders: Vec<_> = (0..17).map(|_| team.spawn(&["send", "dev", "Hello."])).collect();

@@ -4,8 +4,7 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use serde_json::json;
-use verger::message::Name;
-use verger::store::Store;
+
 use verger::{memory, tools};
 
 use crate::report::{Report, Samples};
@@ -46,8 +45,7 @@ pub fn small_and_large(report: &mut Report) {
     for command in commands {
         compare(&command.join(" "), &|team| drop(teams[team].ok(command)));
     }
-    let lease = |team: &Team| Store::lease(&team.home.store_file(), Name::agent("dev").unwrap(), Box::new(|_| None));
-    let stores = teams.each_ref().map(|team| lease(team).unwrap());
+    let stores = teams.each_ref().map(|team| team.lease("dev"));
     let budget = teams[0].home.load_agent(stores[0].me()).unwrap().budget;
     let calls = [
         ("send", json!({ "to": "ada", "text": "Hello." })),

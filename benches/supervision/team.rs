@@ -4,9 +4,8 @@ use std::thread::sleep;
 use std::time::Instant;
 
 use serde_json::json;
-use verger::message::{Draft, Name};
+use verger::message::Draft;
 use verger::scripted::Reply;
-use verger::store::Store;
 
 use crate::bare::Bare;
 use crate::latency::{SETTLE, timed_say};
@@ -56,7 +55,7 @@ fn backlog(report: &mut Report) {
     let team = Team::new();
     ["dev", "qa"].iter().for_each(|name| team.agent(name, ""));
     team.ok(&["status"]);
-    let qa = Store::lease(&team.home.store_file(), Name::agent("qa").unwrap(), Box::new(|_| None)).unwrap();
+    let qa = team.lease("qa");
     let marks: Vec<_> = (0..1_000).map(|number| format!("MARK-{number}.")).collect();
     for mark in &marks {
         qa.send(&Draft { to: "dev".into(), text: mark.clone(), ..Draft::default() }).unwrap();

@@ -104,7 +104,12 @@ fn user_entry(id: u128, parent: u128) -> Value {
 }
 
 fn found(ids: &[i64], whole: bool) -> Transcript {
-    Transcript { begun: !ids.is_empty(), messages: ids.iter().copied().map(MessageId).collect(), whole }
+    Transcript {
+        begun: !ids.is_empty(),
+        messages: ids.iter().copied().map(MessageId).collect(),
+        whole,
+        is_missing: false,
+    }
 }
 
 #[test]

@@ -30,6 +30,10 @@ pub fn read(transcripts: &Path, session: Uuid) -> Transcript {
     Transcript { whole: was_read && !scan.has_orphans, ..scan.found }
 }
 
+pub fn is_missing(transcripts: &Path, session: Uuid) -> bool {
+    open(transcripts, &format!("{FOLDER}/{session}.jsonl")).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+}
+
 pub fn remove(transcripts: &Path, session: Uuid) -> io::Result<()> {
     Ok(rustix::fs::unlinkat(open(transcripts, FOLDER)?, format!("{session}.jsonl"), AtFlags::empty())?)
 }

@@ -2,9 +2,9 @@ use std::time::{Duration, Instant};
 
 use super::args::Allow;
 use super::error::{CliError, Result};
+use super::follow::Follower;
 use super::open_store;
 use super::output::{print, read_answer, remark};
-use super::watching::Follower;
 use crate::config::{Home, HostRule};
 use crate::event::{Activity, Moment};
 use crate::message::{Name, joined};
@@ -87,7 +87,7 @@ fn pick(agents: &[AgentView]) -> Result<Vec<HostRule>> {
 }
 
 fn await_reload(home: &Home, store: &Store, agent: &Name, mut last_entry: i64, deadline: Instant) -> Result {
-    let mut follower = Follower::new(home, agent);
+    let mut follower = Follower::new(home, store, agent);
     loop {
         let entries = store.history(agent, last_entry)?;
         if entries.iter().any(|entry| matches!(entry.activity, Activity::Reloaded { .. })) {

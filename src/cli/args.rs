@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::error::Result;
 use super::mail_args::{ChannelCommand, Read, Send};
+use super::store::StoreCommand;
 use crate::config::{parse_duration, parse_moment};
 use crate::event::{Moment, Usd};
 use crate::message::MessageId;
@@ -18,7 +19,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("Talking", &["send", "inbox", "read", "channel", "owed", "cancel", "retry"]),
     ("Watching", &["status", "logs", "trace", "report"]),
     ("Steering", &["cycle", "interrupt", "shell", "allow", "budget"]),
-    ("The machine", &["doctor", "image", "demo"]),
+    ("The machine", &["doctor", "image", "store", "demo"]),
 ];
 const EXAMPLE: &str = "verger new dev && verger start dev && verger send dev \"Fix the failing test\" --wait";
 
@@ -156,6 +157,9 @@ pub enum Command {
     /// Build the agent image, upgrade Claude Code in it, or roll that back
     #[command(subcommand)]
     Image(ImageCommand),
+    /// Set up a PostgreSQL store for many hosts, or back up a SQLite one
+    #[command(subcommand)]
+    Store(StoreCommand),
     /// Watch an agent work in a throwaway home, with a scripted model and no key
     Demo {
         /// Run a developer, a reviewer and a tester through one change

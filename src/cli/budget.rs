@@ -2,13 +2,13 @@ use serde::Serialize;
 
 use super::args::Budget;
 use super::error::Result;
-use super::open_store;
 use super::output::{print, print_all, print_json};
+use super::{any_agent, open_store};
 use crate::config::Home;
 use crate::event::Usd;
 use crate::message::Name;
 use crate::store::DaySpend;
-use crate::view::{table, tokens};
+use crate::view::{all_agents, table, tokens};
 
 #[derive(Serialize)]
 struct Report {
@@ -22,21 +22,26 @@ struct Report {
 struct Today {
     name: Name,
     spent_usd: Usd,
-    /// Unknown while the agent's files have a mistake.
+    /// Unknown while the agent's files have a mistake, or are on another host.
     limit_usd: Option<Usd>,
 }
 
 pub fn run(home: &Home, command: &Budget) -> Result {
-    let chosen = command.name.as_deref().map(|name| home.agent(name)).transpose()?;
     let store = open_store(home)?;
+    let (chosen, team) =
+        (command.name.as_deref().map(|name| any_agent(home, &store, name)).transpose()?, all_agents(home, &store)?);
     if let Some((agent, amount)) = chosen.as_ref().zip(command.raise) {
-        store.raise_budget(agent, amount, &home.agents())?;
+        store.raise_budget(agent, amount, &team)?;
     }
     let mut days = store.spend(command.days)?;
     days.retain(|day| chosen.as_ref().is_none_or(|name| *name == day.name));
-    let mut report =
-        Report { today: Vec::new(), team_spent_usd: store.team_spent_today()?, team_limit_usd: None, days };
-    for name in chosen.map_or_else(|| home.agents(), |name| vec![name]) {
+    let mut report = Report {
+        today: Vec::new(),
+        team_spent_usd: store.team_spent_today()?.unwrap_or_default(),
+        team_limit_usd: None,
+        days,
+    };
+    for name in chosen.map_or(team, |name| vec![name]) {
         let budget = home.load_agent(&name).ok().map(|config| store.budget_today(&name, config.budget)).transpose()?;
         report.team_limit_usd = report.team_limit_usd.or(budget.and_then(|budget| budget.team_daily));
         report.today.push(Today { spent_usd: store.spent_today(&name)?, limit_usd: budget.map(|b| b.daily), name });

@@ -7,6 +7,7 @@ use super::error::{CliError, Result};
 use super::output::{print, print_json, remark};
 use crate::claude::{IGNORED_IN_HOME, IGNORED_IN_WORKSPACE};
 use crate::config::{ApiKey, ConfigError, Home};
+use crate::store::check_url;
 
 #[derive(Serialize)]
 struct Checked {
@@ -24,7 +25,8 @@ struct Ignored {
 }
 
 pub fn run(home: &Home, names: &[String], json: bool) -> Result {
-    home.load_team()?;
+    let team = home.load_team()?;
+    home.server(&team, &team.roster.me).as_ref().map(check_url).transpose()?;
     let names = if names.is_empty() { home.agent_folder_names() } else { names.to_vec() };
     if names.is_empty() {
         return Err(CliError::NoAgents);

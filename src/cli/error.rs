@@ -117,9 +117,17 @@ impl CliError {
                     | Refusal::UnknownMention { .. }
                     | Refusal::Gone(_),
                 ) => NO_SUCH_NAME,
-                StoreError::Refused(Refusal::QueueFull(_)) | StoreError::Unavailable(_) => TRY_AGAIN,
+                StoreError::Refused(Refusal::QueueFull(_))
+                | StoreError::Unavailable(_)
+                | StoreError::InDoubt(_)
+                | StoreError::RunsElsewhere { .. } => TRY_AGAIN,
+                StoreError::Misconfigured(_) | StoreError::NotShared => BAD_CONFIGURATION,
+                StoreError::Refused(Refusal::NotGranted(_)) => NOT_PERMITTED,
                 StoreError::Refused(_) => BAD_DATA,
-                StoreError::Damaged(_) | StoreError::TooNew { .. } | StoreError::Superseded => UNAVAILABLE,
+                StoreError::Damaged(_)
+                | StoreError::Contended(_)
+                | StoreError::TooNew { .. }
+                | StoreError::Superseded => UNAVAILABLE,
             },
             Self::Daemon(DaemonError::AlreadyRunning(_)) | Self::NoReplyYet(_) => TRY_AGAIN,
             Self::Daemon(DaemonError::Io(_)) | Self::Io { .. } => IO_ERROR,

@@ -8,6 +8,7 @@ mod demo;
 mod doctor;
 mod error;
 mod examples;
+mod follow;
 mod mail_args;
 mod new;
 mod output;
@@ -15,6 +16,7 @@ mod reading;
 mod remove;
 mod running;
 mod shell;
+mod store;
 mod talking;
 mod upgrade;
 mod watching;
@@ -28,7 +30,7 @@ use crate::config::Home;
 use crate::control;
 use crate::message::Name;
 use crate::sandbox::inside;
-use crate::store::Store;
+use crate::store::{Refusal, Store, StoreError};
 
 pub fn main() -> ExitCode {
     match args::parse().and_then(run) {
@@ -73,6 +75,7 @@ fn run(command: Command) -> Result {
             upgrade::build(&home, base.as_deref(), claude.as_deref())
         }
         Command::Image(ImageCommand::Rollback) => upgrade::roll_back(&home),
+        Command::Store(command) => store::run(&home, command),
         Command::Demo { team, live } => demo::run(&home, team, live),
         Command::Sweep { name } => running::sweep(&home, &Name::agent(&name)?),
         Command::ListenInside { .. } => Ok(()),
@@ -86,13 +89,25 @@ fn chosen(home: &Home, agents: &Agents) -> Result<Vec<Name>> {
 
 /// Opens the store as the person who runs the command.
 fn open_store(home: &Home) -> Result<Store> {
-    let roster = home.load_team()?.roster;
-    let folder = home.run_folder();
+    let (team, folder) = (home.load_team()?, home.run_folder());
     Home::make_private(&folder).map_err(CliError::io(format!("create {}", folder.display())))?;
-    let store =
-        Store::open(&home.store_file(), roster.me.clone(), Box::new(move |agent| control::knock(&folder, agent)))?;
-    store.introduce(&roster)?;
+    let me = team.roster.me.clone();
+    let store = Store::open(&home.access(&team, &me), me, Box::new(move |agent| control::knock(&folder, agent)))?;
+    store.introduce(&team.roster)?;
     Ok(store)
+}
+
+/// The agent or instance that the user named, on this host or on any that shares the store.
+fn any_agent(home: &Home, store: &Store, typed: &str) -> Result<Name> {
+    match home.agent(typed) {
+        Err(unknown) if store.is_shared() => match store.principal(typed) {
+            Ok((name, true)) => Ok(name),
+            Err(StoreError::Refused(Refusal::Gone(name))) if name.is_instance() => Ok(name),
+            Ok((_, false)) => Err(unknown.into()),
+            Err(error) => Err(error.into()),
+        },
+        here => Ok(here?),
+    }
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::args::New;
 use super::error::{CliError, Result};
 use super::output::{print, remark};
+use super::store::enrol;
 use super::{examples, open_store};
 use crate::config::{ApiKey, GITHUB, Home, KeyError, Remote, Repo, RepoSetUp, save_privately};
 use crate::daemon::git;
@@ -31,6 +32,15 @@ pub fn create(home: &Home, new: &New) -> Result {
     let names = names.map(Name::agent).collect::<Result<Vec<_>, _>>()?;
     if let Some(taken) = names.iter().find(|name| home.agent_file(name).exists() || **name == team.roster.me) {
         return Err(CliError::NameTaken(taken.clone()));
+    }
+    // Another host's agent of that name has memories and mail that a new one must not take over by accident.
+    if team.store.is_some() && home.credential_file(&team.roster.me).exists() {
+        let store = open_store(home)?;
+        for name in &names {
+            if store.elsewhere(name)?.is_some() && store.principal(name.as_str()).is_ok() {
+                return Err(CliError::NameTaken(name.clone()));
+            }
+        }
     }
     let repo = new
         .repo
@@ -67,7 +77,7 @@ pub fn create(home: &Home, new: &New) -> Result {
     if new.team {
         home.declare_team()?;
     }
-    open_store(home)?;
+    enrol(home, &names)?;
     introduce(home, &names, new.team)
 }
 

@@ -3,9 +3,9 @@
 use std::fs;
 
 use super::error::{CliError, Result};
-use super::open_store;
 use super::output::{print, read_answer, remark};
 use super::running::{find_systemd, halt};
+use super::{any_agent, open_store};
 use crate::config::Home;
 use crate::daemon::remove_state;
 use crate::message::Name;
@@ -13,7 +13,8 @@ use crate::sandbox::image;
 
 pub fn run(home: &Home, typed: &str, purge: bool) -> Result {
     let removed = Name::agent(typed).ok().filter(|name| home.removed_file(name).exists());
-    let name = removed.map_or_else(|| home.agent(typed), Ok)?;
+    let store = open_store(home)?;
+    let name = removed.map_or_else(|| any_agent(home, &store, typed), Ok)?;
     if name.is_instance() {
         return Err(CliError::BadInput(format!("{name} is an instance; `verger stop {name}` ends and removes it")));
     }
@@ -26,13 +27,15 @@ pub fn run(home: &Home, typed: &str, purge: bool) -> Result {
     if purge {
         confirm(home, &name)?;
     }
-    let (store, systemd) = (open_store(home)?, find_systemd(home));
+    let systemd = find_systemd(home);
+    store.refuse_if_running_elsewhere(&name)?;
     halt(home, &name, systemd.as_ref())?;
     systemd.map_or(Ok(()), |systemd| systemd.disable(&name)).map_err(CliError::io(format!("disable {name}")))?;
     if home.agent_file(&name).exists() {
         fs::rename(home.agent_file(&name), home.removed_file(&name)).map_err(CliError::io(format!("remove {name}")))?;
     }
     store.remove_agent(&name, purge)?;
+    let _ = fs::remove_file(home.credential_file(&name));
     let failed = || CliError::io(format!("delete {name}'s files"));
     for agent in home.with_state().iter().filter(|agent| agent.is_instance() && agent.base() == name) {
         remove_state(home, agent).map_err(failed())?;

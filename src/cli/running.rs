@@ -11,13 +11,15 @@ use rustix::process::{Signal, kill_process};
 
 use super::error::{CliError, Result};
 use super::output::{print, remark};
+use super::store::enrol;
 use super::{block_on, open_store};
-use crate::config::Home;
+use crate::config::{Home, STORE_VARIABLE};
 use crate::control::{Lock, Watch};
-use crate::daemon;
+use crate::daemon::{self, DaemonError};
 use crate::message::{Name, joined};
 use crate::sandbox::{Engine, SandboxError, image};
 use crate::service::{self, Systemd, detached};
+use crate::store::{Store, StoreError};
 use crate::view::AgentView;
 
 pub const BASE_IMAGE_VARIABLE: &str = "VERGER_BASE_IMAGE";
@@ -31,7 +33,12 @@ pub fn refuse_root() -> Result {
 pub fn run(home: Home, name: Name) -> Result {
     refuse_root()?;
     service::log::init();
-    Ok(block_on(daemon::run(home, name))??)
+    let outcome = block_on(daemon::run(home.clone(), name.clone()))?;
+    // The agent now runs elsewhere, and nothing of it may go on here.
+    if matches!(outcome, Err(DaemonError::Store(StoreError::Superseded))) {
+        let _ = sweep(&home, &name);
+    }
+    Ok(outcome?)
 }
 
 pub fn start_and_advise(home: &Home, names: &[Name]) -> Result {
@@ -52,13 +59,13 @@ pub fn start_and_advise(home: &Home, names: &[Name]) -> Result {
 
 pub fn start(home: &Home, names: &[Name]) -> Result {
     refuse_instances(names)?;
-    prepare(home, names)?;
-    let (store, systemd) = (open_store(home)?, find_systemd(home));
+    let (store, systemd) = (prepare(home, names)?, find_systemd(home));
     each(names, |name| {
         if Watch::open(&home.run_folder(), name).is_none() {
             launch(home, name, systemd.as_ref())?;
         }
-        print(AgentView::read(home, &store, name)?.summary())
+        let view = store.as_ref().map(|store| AgentView::read(home, store, name)).transpose()?;
+        print(view.map_or_else(|| format!("{name} is started"), |view| view.summary()))
     })
 }
 
@@ -157,14 +164,16 @@ pub fn await_ready(home: &Home, name: &Name, daemon: &mut Child) -> bool {
 }
 
 pub fn find_systemd(home: &Home) -> Option<Systemd> {
-    Systemd::find(&home.user, home.is_custom.then(|| (home.config.as_path(), home.tag())))
+    let folder = home.is_custom.then(|| ("VERGER_HOME", home.config.to_string_lossy().into_owned()));
+    let store = home.store.as_ref().map(|url| (STORE_VARIABLE, url.without_login()));
+    Systemd::find(&home.user, home.is_custom.then(|| home.tag()), folder.into_iter().chain(store).collect())
 }
 
 /// Checks the settings, and builds any image that is missing or out of date.
-pub fn prepare(home: &Home, names: &[Name]) -> Result {
+pub fn prepare(home: &Home, names: &[Name]) -> Result<Option<Store>> {
     refuse_root()?;
     // This also makes the state folder, whose real path names the team's units.
-    open_store(home)?;
+    let store = enrol(home, names)?;
     let launches = names.iter().map(|name| Ok(home.load_agent(name)?.launch)).collect::<Result<Vec<_>>>()?;
     let images: BTreeSet<_> = launches.iter().map(|launch| &launch.image).collect();
     images.iter().try_for_each(|image| ensure_image(home, image))?;
@@ -177,7 +186,7 @@ pub fn prepare(home: &Home, names: &[Name]) -> Result {
             return Err(error.into());
         }
     }
-    Ok(())
+    Ok(store)
 }
 
 fn refuse_instances(names: &[Name]) -> Result {

@@ -4,10 +4,11 @@ use std::io::{self, Read};
 use std::time::Instant;
 
 use super::error::{CliError, Result};
+use super::follow::Follower;
 use super::mail_args::Send;
-use super::open_store;
 use super::output::{print, print_json, remark};
-use super::watching::Follower;
+use super::{any_agent, open_store};
+
 use crate::briefing::MAX_NOTE;
 use crate::config::Home;
 use crate::control;
@@ -69,21 +70,24 @@ fn await_reply(
     agent: &Name,
     deadline: Option<Instant>,
 ) -> Result<Option<Message>> {
-    let mut follower = Follower::new(home, agent);
+    let mut follower = Follower::new(home, store, agent);
     let mut last_told = None;
-    loop {
+    let mut look = || {
         let (view, trace) = (AgentView::read(home, store, agent)?, store.trace(id)?);
-
         let progress = trace.deliveries.into_iter().find(|one| one.recipient == *agent);
         if let Some(answer) = progress.as_ref().and_then(|progress| progress.answer) {
             let reply = store.message(answer)?;
             // It stays unread if the store is full, which is no reason to withhold it.
             let _ = store.mark_read(&[answer]);
-            return if reply.voice == Voice::Supervisor { Err(CliError::NoReply(reply.text)) } else { Ok(Some(reply)) };
+            return if reply.voice == Voice::Supervisor {
+                Err(CliError::NoReply(reply.text))
+            } else {
+                Ok(Some(Some(reply)))
+            };
         }
         match progress.filter(|progress| !progress.owed) {
             Some(settled) if trace.message.terms.owes == Owes::Ack && settled.stage != Stage::Cancelled => {
-                return Ok(None);
+                return Ok(Some(None));
             }
             Some(_) => return Err(CliError::NoReply(format!("message {id} was cancelled"))),
             None if view.state == State::Failed => {
@@ -92,8 +96,17 @@ fn await_reply(
             None => {}
         }
         let cause = (view.state, view.reason.clone());
-        if is_hindered(&view) && home.agent(agent.as_str()).is_ok() && last_told.replace(cause.clone()) != Some(cause) {
+        if is_hindered(&view)
+            && last_told.replace(cause.clone()) != Some(cause)
+            && any_agent(home, store, agent.as_str()).is_ok()
+        {
             remark(view.summary());
+        }
+        Ok(None)
+    };
+    loop {
+        if let Some(reply) = follower.look(look())? {
+            return Ok(reply);
         }
         if !follower.await_change(deadline) {
             return Err(CliError::NoReplyYet(id));
@@ -124,14 +137,15 @@ pub fn interrupt(home: &Home, whom: &str) -> Result {
             store.require_member(&channel)?;
             store.members(&channel)?.into_iter().filter_map(|(name, is_agent)| is_agent.then_some(name)).collect()
         }
-        Ok(Address::One(_)) | Err(_) => vec![home.agent(whom)?],
+        Ok(Address::One(_)) | Err(_) => vec![any_agent(home, &store, whom)?],
     };
     agents.iter().try_for_each(|agent| store.command(agent, &Order::Interrupt { by: store.me().clone() }))?;
     print(format!("Interrupting {}", joined(agents, ", ")))
 }
 
 pub fn cycle(home: &Home, name: &str, fresh: bool, note: Option<String>) -> Result {
-    let (agent, store) = (home.agent(name)?, open_store(home)?);
+    let store = open_store(home)?;
+    let agent = any_agent(home, &store, name)?;
     note.iter().try_for_each(|note| check_text(note, MAX_NOTE)).map_err(refused)?;
     store.command(&agent, &if fresh { Order::Fresh { note } } else { Order::Ask })?;
     print(if fresh {
@@ -146,7 +160,9 @@ pub fn cycle(home: &Home, name: &str, fresh: bool, note: Option<String>) -> Resu
 /// Why the agent will not act on what it was just given, if it will not.
 fn hindrance(home: &Home, store: &Store, agent: &Name) -> Option<String> {
     // The daemon is busy with the message just now, and the full view would compete with it.
-    if control::knock(&home.run_folder(), agent).is_some() && store.published(agent).ok()?.0.state != State::Waiting {
+    let is_running = control::knock(&home.run_folder(), agent).is_some()
+        || store.elsewhere(agent).ok()?.is_some_and(|there| there.is_alive());
+    if is_running && !matches!(store.published(agent).ok()?.0.state, State::Waiting | State::Stopped) {
         return None;
     }
     AgentView::read(home, store, agent).ok().filter(is_hindered).map(|view| format!("Queued. {}", view.summary()))

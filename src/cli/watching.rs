@@ -1,32 +1,31 @@
 //! `status`, `logs` and `trace`.
 
-use std::path::PathBuf;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
-
 use super::args::Logs;
 use super::error::{CliError, Result};
-use super::open_store;
+use super::follow::Follower;
 use super::output::{print, print_all, print_json, remark};
+use super::{any_agent, open_store};
 use crate::config::Home;
-use crate::control::Watch;
+
 use crate::event::Moment;
 use crate::message::{Message, MessageId, Name, first_line};
-use crate::store::{Progress, Stage, Store};
-use crate::view::{AgentView, DIM, Line, Report, STRONG, entry_lines, local_time, status_table, table};
-
-/// How often to look for the daemon of an agent that has none.
-const LOOK_AGAIN: Duration = Duration::from_millis(250);
+use crate::store::{Progress, Stage, Store, StoreError};
+use crate::view::{AgentView, DIM, Line, Report, STRONG, all_agents, entry_lines, local_time, status_table, table};
 
 pub fn status(home: &Home, name: Option<&str>, json: bool) -> Result {
-    let chosen = name.map(|name| home.agent(name)).transpose()?;
-    let (store, mut names) = (open_store(home)?, Vec::from_iter(chosen));
-    for agent in home.agents().into_iter().filter(|_| name.is_none()) {
-        let live =
-            store.instances_of(&agent)?.into_iter().filter_map(|(instance, is_live)| is_live.then_some(instance));
-        names.extend([agent].into_iter().chain(live));
-    }
-    let views = names.iter().map(|name| AgentView::read(home, &store, name)).collect::<Result<Vec<_>, _>>()?;
+    let views = match open_store(home) {
+        Ok(store) => read_views(home, &store, name)?,
+        Err(CliError::Store(error @ StoreError::Unavailable(_))) => {
+            let here = home.agents().into_iter().filter(|agent| name.is_none_or(|name| name == agent.as_str()));
+            let views: Vec<_> = here.filter_map(|agent| AgentView::without_store(home, &agent, &error)).collect();
+            if views.is_empty() {
+                return Err(error.into());
+            }
+            remark("The store cannot be reached, so this is only what the daemons on this host say");
+            views
+        }
+        Err(error) => return Err(error),
+    };
     match (json, views.as_slice()) {
         (true, [view]) if name.is_some() => print_json(view),
         (true, _) => print_json(&views),
@@ -38,24 +37,34 @@ pub fn status(home: &Home, name: Option<&str>, json: bool) -> Result {
     }
 }
 
+fn read_views(home: &Home, store: &Store, name: Option<&str>) -> Result<Vec<AgentView>> {
+    let mut names = Vec::from_iter(name.map(|name| any_agent(home, store, name)).transpose()?);
+    for agent in if name.is_none() { all_agents(home, store)? } else { Vec::new() } {
+        let live =
+            store.instances_of(&agent)?.into_iter().filter_map(|(instance, is_live)| is_live.then_some(instance));
+        names.extend([agent].into_iter().chain(live));
+    }
+    Ok(names.iter().map(|name| AgentView::read(home, store, name)).collect::<Result<_, _>>()?)
+}
+
 pub fn report(home: &Home, since: Moment, json: bool) -> Result {
     let report = Report::read(home, &open_store(home)?, since)?;
     if json { print_json(&report) } else { print_all(report.lines()) }
 }
 
 pub fn logs(home: &Home, logs: &Logs) -> Result {
-    let (agent, store) = (home.agent(&logs.name)?, open_store(home)?);
-    let mut follower = logs.follow.then(|| Follower::new(home, &agent));
+    let store = open_store(home)?;
+    let agent = any_agent(home, &store, &logs.name)?;
     let mut shown = match logs.since {
         Some(since) => store.last_entry_before(&agent, since)?,
         None => store.last_entry_before(&agent, Moment(i64::MAX))? - i64::from(logs.last),
     };
-    loop {
-        print_history(&store, &agent, &mut shown, logs.json.json)?;
-        if !follower.as_mut().is_some_and(|follower| follower.await_change(None)) {
-            return Ok(());
-        }
+    print_history(&store, &agent, &mut shown, logs.json.json)?;
+    let mut follower = Follower::new(home, &store, &agent);
+    while logs.follow && follower.await_change(None) {
+        follower.look(print_history(&store, &agent, &mut shown, logs.json.json))?;
     }
+    Ok(())
 }
 
 /// Prints the entries after number `shown`, and moves that on.
@@ -88,7 +97,7 @@ pub fn trace(home: &Home, id: MessageId, json: bool) -> Result {
 
 fn print_progress(home: &Home, store: &Store, message: &Message, trace: &Progress) -> Result {
     let remarks = [
-        match (trace.stage, home.agent(trace.recipient.as_str())) {
+        match (trace.stage, any_agent(home, store, trace.recipient.as_str())) {
             (Stage::Queued, _) if trace.held => {
                 "held, since agents were only talking; it comes with the next mail".to_owned()
             }
@@ -116,32 +125,4 @@ fn print_progress(home: &Home, store: &Store, message: &Message, trace: &Progres
         [step.into(), at.map_or_else(|| "-".to_owned(), local_time).into(), Line::styled(DIM, after), remark.into()]
     };
     print_all(table(None, steps.into_iter().zip(remarks).map(row)))
-}
-
-/// Waits for an agent's daemon to change the store, through its restarts.
-pub struct Follower {
-    folder: PathBuf,
-    agent: Name,
-    watch: Option<Watch>,
-}
-
-impl Follower {
-    pub fn new(home: &Home, agent: &Name) -> Self {
-        Self { folder: home.run_folder(), agent: agent.clone(), watch: None }
-    }
-
-    /// False once the deadline has passed. A daemon greets each new watcher, so no change falls between two.
-    pub fn await_change(&mut self, deadline: Option<Instant>) -> bool {
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if left == Some(Duration::ZERO) {
-            return false;
-        }
-        self.watch = self.watch.take().or_else(|| Watch::open(&self.folder, &self.agent));
-        match self.watch.as_mut().map(|watch| watch.next(left)) {
-            Some(Ok(Some(_))) => {}
-            Some(Ok(None) | Err(_)) => self.watch = None,
-            None => sleep(LOOK_AGAIN.min(left.unwrap_or(LOOK_AGAIN))),
-        }
-        true
-    }
 }

@@ -5,8 +5,10 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
-use super::ConfigError;
+use super::{Access, ConfigError, Host, Location, Server, StoreUrl, Team};
 use crate::message::{Name, nearest};
+
+pub const STORE_VARIABLE: &str = "VERGER_STORE";
 
 /// Where one team's files are.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,23 +19,29 @@ pub struct Home {
     pub user: PathBuf,
     /// It is given by `VERGER_HOME`, and holds its own state.
     pub is_custom: bool,
+    /// `VERGER_STORE`, which goes before the key in `verger.toml`.
+    pub store: Option<StoreUrl>,
 }
 
 impl Home {
     pub fn from_env() -> Result<Self, ConfigError> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let user = env::home_dir().ok_or_else(|| ConfigError::plain("cannot find your home folder", "set HOME"))?;
+        let store =
+            env::var(STORE_VARIABLE).ok().filter(|url| !url.trim().is_empty()).map(StoreUrl::try_from).transpose();
+        let store = store
+            .map_err(|error| ConfigError::plain(format!("{STORE_VARIABLE}: {error}"), "correct it, or unset it"))?;
         if let Some(root) = variable("VERGER_HOME") {
             let root = path::absolute(&root).map_err(|error| ConfigError::unreadable(&root, &error))?;
-            return Ok(Self::at(&root, user));
+            return Ok(Self { store, ..Self::at(&root, user) });
         }
         let xdg = |name, default| variable(name).unwrap_or_else(|| user.join(default)).join("verger");
         let (config, state) = (xdg("XDG_CONFIG_HOME", ".config"), xdg("XDG_STATE_HOME", ".local/state"));
-        Ok(Self { config, state, user, is_custom: false })
+        Ok(Self { config, state, user, is_custom: false, store })
     }
 
     pub fn at(root: &Path, user: PathBuf) -> Self {
-        Self { config: root.to_owned(), state: root.join("state"), user, is_custom: true }
+        Self { config: root.to_owned(), state: root.join("state"), user, is_custom: true, store: None }
     }
 
     pub fn team_file(&self) -> PathBuf {
@@ -63,6 +71,33 @@ impl Home {
 
     pub fn store_file(&self) -> PathBuf {
         self.state.join("verger.db")
+    }
+
+    pub fn credentials(&self) -> PathBuf {
+        self.config.join("credentials")
+    }
+
+    /// An instance has its agent's.
+    pub fn credential_file(&self, name: &Name) -> PathBuf {
+        self.credentials().join(name.base().as_str())
+    }
+
+    /// How this agent or person reaches the team's store.
+    pub fn access(&self, team: &Team, name: &Name) -> Access {
+        let location = self.server(team, name).map_or_else(|| Location::File(self.store_file()), Location::Server);
+        Access { host: self.host(), location }
+    }
+
+    pub fn server(&self, team: &Team, name: &Name) -> Option<Server> {
+        let credential = Some(self.credential_file(name));
+        Some(Server { url: team.store.clone()?, credential, folder: self.config.clone(), user_home: self.user.clone() })
+    }
+
+    /// Machines made from one image may share their name or their id, but seldom both.
+    pub fn host(&self) -> Host {
+        let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        Host { id: short_hash(&self.real_state().join(machine.trim()).join(&name)), name }
     }
 
     /// Locks, control sockets and the logs of detached daemons.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::values::{BaseUrl, Count, Cpus, InsidePort, Pause, Reminder, ServerName, Size, Threshold, Variable, Word};
-use super::{DeclaredChannel, Endpoint, HostRule, Price, Schedule};
+use super::{DeclaredChannel, Endpoint, HostRule, Price, Schedule, StoreUrl};
 use crate::event::Usd;
 use crate::habits::Pattern;
 use crate::message::{Channel, Name, Names};
@@ -28,6 +28,7 @@ pub struct Layer {
     pub schedule: Option<Vec<Schedule>>,
     pub channels: BTreeMap<Spanned<Channel>, DeclaredChannel>,
     pub me: Option<Spanned<Name>>,
+    pub store: Option<Spanned<StoreUrl>>,
     pub prices: BTreeMap<Spanned<String>, Price>,
 }
 

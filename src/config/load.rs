@@ -64,7 +64,9 @@ impl Home {
         }
         let declared = files.team.keys.channels.iter().map(|(name, channel)| (name.get_ref().clone(), channel.clone()));
         let channels = [(Channel::team(), DeclaredChannel::default())].into_iter().chain(declared).collect();
-        Ok(Team { roster: Roster { me, agents: self.agents(), channels }, api: files.api() })
+        let has_team_cap = files.team.keys.budget.team_daily_usd.is_some();
+        let store = self.store.clone().or_else(|| files.team.keys.store.clone().map(Spanned::into_inner));
+        Ok(Team { roster: Roster { me, agents: self.agents(), channels, has_team_cap }, store, api: files.api() })
     }
 
     pub fn load_agent(&self, name: &Name) -> Result<AgentConfig, ConfigError> {
@@ -146,6 +148,7 @@ impl<'a> Files<'a> {
         let keys = &self.agent.keys;
         let misplaced = [
             ("me", keys.me.as_ref().map(Spanned::span)),
+            ("store", keys.store.as_ref().map(Spanned::span)),
             ("channels", keys.channels.keys().next().map(Spanned::span)),
             ("prices", keys.prices.keys().next().map(Spanned::span)),
             ("team_daily_usd", keys.budget.team_daily_usd.as_ref().map(Spanned::span)),

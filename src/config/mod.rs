@@ -17,13 +17,14 @@ mod secret;
 mod settings;
 mod shares;
 mod source;
+mod store;
 #[cfg(test)]
 mod tests;
 mod values;
 
 pub use edit::RepoSetUp;
 pub use error::ConfigError;
-pub use home::Home;
+pub use home::{Home, STORE_VARIABLE};
 pub use key::{ApiKey, KeyError, save_privately};
 pub use load::Sources;
 pub use network::{BadHost, Endpoint, Grant, HostRule, LOCAL_HOSTS, MODEL_PORT, Network, PROXY_PORT};
@@ -35,4 +36,5 @@ pub use settings::{
     AgentConfig, Api, Budget, BuildFile, Charter, CycleAt, DEFAULT_IMAGE, DeclaredChannel, HOME, KIT, Launch, Limits,
     McpServer, Mount, Nudge, Policy, Recipe, Roster, Team, WORKSPACE,
 };
+pub use store::{Access, Host, Location, Server, StoreUrl};
 pub use values::{parse_deadline, parse_duration, parse_moment};

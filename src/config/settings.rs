@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
-use super::{Network, Prices, Repo, Schedule, Secrets};
+use super::{Network, Prices, Repo, Schedule, Secrets, StoreUrl};
 use crate::event::Usd;
 use crate::habits::{HabitSet, PatternSet};
 use crate::message::{Channel, May, Name, Names};
@@ -23,6 +23,8 @@ pub const DEFAULT_IMAGE: &str = "localhost/verger-agent";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Team {
     pub roster: Roster,
+    /// Without one, the store is a SQLite file.
+    pub store: Option<StoreUrl>,
     /// As it is for an agent that sets none of it.
     pub api: Api,
 }
@@ -35,6 +37,7 @@ pub struct Roster {
     pub agents: Vec<Name>,
     /// `#team` is among them, whether it is written or not.
     pub channels: BTreeMap<Channel, DeclaredChannel>,
+    pub has_team_cap: bool,
 }
 
 /// A channel of `verger.toml`. Every person is in it.

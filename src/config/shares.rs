@@ -38,6 +38,7 @@ impl BadShare {
 pub struct Guarded {
     state: PathBuf,
     keys: Vec<PathBuf>,
+    logins: Vec<PathBuf>,
     secrets: Vec<PathBuf>,
     settings: Vec<PathBuf>,
     /// What some agent can read, and the part of it that some agent can write.
@@ -57,6 +58,14 @@ impl Guarded {
         Self {
             state: real(&home.state),
             keys: trails(keys.chain([home.config.join("api-key")])),
+            logins: trails(
+                fs::read_dir(home.credentials())
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|file| file.path())
+                    .chain([home.credentials()]),
+            ),
             secrets: trails(files().flat_map(|file| file.secret_files(&home.user)).map(|(_, path)| path)),
             settings: trails(settings.flatten().chain([home.config.clone()])),
             writable: shares
@@ -87,6 +96,8 @@ impl Guarded {
             "verger's state"
         } else if self.settings.iter().any(holds) {
             "verger's configuration"
+        } else if self.logins.iter().any(holds) {
+            "a login to the store"
         } else if self.secrets.iter().any(holds) {
             "the file of a secret"
         } else if engines.any(|socket| overlaps(&socket)) {
@@ -102,6 +113,8 @@ impl Guarded {
     pub fn check_secret(&self, file: &Path) -> Result<(), BadShare> {
         if self.keys.contains(&real(file)) {
             Err(BadShare::Exposes("the model key"))
+        } else if self.logins.contains(&real(file)) {
+            Err(BadShare::Exposes("a login to the store"))
         } else {
             self.require_unshared(file)
         }

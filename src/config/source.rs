@@ -42,11 +42,12 @@ impl Source {
 
     /// A path as this file means it.
     pub fn resolve(&self, written: &str, user_home: &Path) -> PathBuf {
-        match Path::new(written).strip_prefix("~") {
-            Ok(rest) => user_home.join(rest),
-            Err(_) => self.path.with_file_name("").join(written),
-        }
+        resolve(written, &self.path.with_file_name(""), user_home)
     }
+}
+
+pub fn resolve(written: &str, folder: &Path, user_home: &Path) -> PathBuf {
+    Path::new(written).strip_prefix("~").map_or_else(|_| folder.join(written), |rest| user_home.join(rest))
 }
 
 /// The file without its byte order mark, and with Unix line ends.

@@ -27,6 +27,8 @@ pub struct Vitals {
     pub ready: bool,
     /// Why it cannot write to the store, and so cannot say so there.
     pub store_trouble: Option<String>,
+    /// Which shared store it uses, if any.
+    pub store_id: Option<String>,
 }
 
 /// A socket's address holds only 107 bytes, so it is spelled through a descriptor of its folder.

@@ -6,6 +6,7 @@ use super::{Daemon, Input, footprint, now};
 use crate::claude;
 use crate::event::{State, Status};
 use crate::service;
+use crate::store::Store;
 
 use crate::supervisor::{Action, Event, Reload};
 use crate::tools;
@@ -43,6 +44,14 @@ impl Daemon {
         let budget = self.config.budget;
         self.save_changes();
         self.clerk.tell_supervisor(move |store| store.inbox(budget).map(Event::Inbox));
+    }
+
+    /// Shows that this daemon lives, finds a connection that has died unnoticed, and picks up any news that did not come.
+    pub(super) fn probe_store(&mut self) {
+        if self.probe_period.is_some() && self.clerk.is_idle() {
+            self.clerk.ask(Store::renew_lease, drop);
+            self.read_inbox();
+        }
     }
 
     /// Called before anything else is asked of the store, so that it sees the supervisor's order.

@@ -1,14 +1,14 @@
 //! The thread that talks to the store, so that a slow disk or a held lock never stops the loop.
 //!
 //! Jobs run in the order given. One that finds the store unavailable is tried until it works, so
-//! nothing is lost or reordered while the disk is full.
+//! nothing is lost or reordered while the disk is full or the server is away.
 
 use std::io;
-use std::sync::mpsc;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Notify, mpsc, watch};
 
 use super::{Input, Inputs};
 use crate::control::Vitals;
@@ -25,28 +25,34 @@ type Job = Box<dyn FnMut(&Store) -> Result<()> + Send>;
 
 #[derive(Clone)]
 pub struct Clerk {
-    jobs: mpsc::Sender<Job>,
+    jobs: mpsc::UnboundedSender<Job>,
     backlog: watch::Sender<usize>,
     inputs: Inputs,
 }
 
 impl Clerk {
+    /// `woken` is notified when a shared store has news.
     pub fn start(
         open: impl Fn() -> Result<Store> + Send + 'static,
         inputs: Inputs,
         vitals: watch::Sender<Vitals>,
+        woken: Arc<Notify>,
     ) -> io::Result<Self> {
-        let (jobs, queue) = mpsc::channel::<Job>();
+        let (jobs, mut queue) = mpsc::unbounded_channel::<Job>();
         let backlog = watch::Sender::new(0);
         let clerk = Self { jobs, backlog: backlog.clone(), inputs: inputs.clone() };
         let work = move || {
-            let outcome = insist(open, &inputs, &vitals).and_then(|store| {
-                queue.into_iter().try_for_each(|mut job| {
-                    insist(|| job(&store), &inputs, &vitals)?;
+            let alarm = Alarm { inputs: inputs.clone(), vitals: vitals.clone() };
+            let outcome = alarm.insist(open).and_then(|store| {
+                let outage = alarm.clone();
+                store.listen(move || woken.notify_one(), move |error| outage.set(Some(error.to_string())));
+                vitals.send_modify(|vitals| vitals.store_id = store.id());
+                while let Some(mut job) = store.next_of(&mut queue) {
+                    alarm.insist(|| job(&store))?;
                     backlog.send_modify(|jobs| *jobs -= 1);
                     vitals.send_modify(|_| ());
-                    Ok(())
-                })
+                }
+                Ok(())
             });
             if let Err(error) = outcome {
                 let _ = inputs.send(Input::Fatal(error));
@@ -82,7 +88,12 @@ impl Clerk {
         self.backlog_below(MAX_BACKLOG).await;
     }
 
+    pub fn is_idle(&self) -> bool {
+        *self.backlog.borrow() == 0
+    }
+
     pub async fn finish(&self) {
+        self.ask(Store::release_lease, drop);
         let _ = tokio::time::timeout(FINISH_PATIENCE, self.backlog_below(1)).await;
     }
 
@@ -91,18 +102,32 @@ impl Clerk {
     }
 }
 
-fn insist<T>(mut work: impl FnMut() -> Result<T>, inputs: &Inputs, vitals: &watch::Sender<Vitals>) -> Result<T> {
-    loop {
-        let outcome = work();
-        let trouble = outcome.as_ref().err().filter(|error| matches!(error, StoreError::Unavailable(_)));
-        let trouble = trouble.map(ToString::to_string);
-        if vitals.borrow().store_trouble != trouble {
-            vitals.send_modify(|vitals| vitals.store_trouble.clone_from(&trouble));
-            let _ = inputs.send(Input::Event(Event::StoreTrouble(trouble.clone())));
+/// Tells the supervisor and any watcher of trouble with the store, and of its end.
+#[derive(Clone)]
+struct Alarm {
+    inputs: Inputs,
+    vitals: watch::Sender<Vitals>,
+}
+
+impl Alarm {
+    fn insist<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        loop {
+            match work() {
+                // Only the taking of a lease can be left in doubt, and that does no harm twice.
+                Err(error @ (StoreError::Unavailable(_) | StoreError::InDoubt(_))) => self.set(Some(error.to_string())),
+                outcome => {
+                    self.set(None);
+                    return outcome;
+                }
+            }
+            thread::sleep(RETRY_PAUSE);
         }
-        if trouble.is_none() {
-            return outcome;
+    }
+
+    fn set(&self, trouble: Option<String>) {
+        if self.vitals.borrow().store_trouble != trouble {
+            self.vitals.send_modify(|vitals| vitals.store_trouble.clone_from(&trouble));
+            let _ = self.inputs.send(Input::Event(Event::StoreTrouble(trouble)));
         }
-        thread::sleep(RETRY_PAUSE);
     }
 }

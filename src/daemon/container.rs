@@ -228,6 +228,7 @@ impl Place {
         let last = store.resumption()?;
         let transcript =
             if last.in_doubt { transcript::read(&transcripts, last.claude_id) } else { Transcript::default() };
+        let transcript = Transcript { is_missing: transcript::is_missing(&transcripts, last.claude_id), ..transcript };
         let (recovered, next) = store.recover(clearing, &transcript, budget)?;
         let _ = self.inputs.send(Input::Resume(next));
         Ok(recovered)

@@ -22,6 +22,7 @@ impl Daemon {
             Input::Gateway(Report::Fault(wait)) => self.handle(Event::ApiFault(wait)),
             Input::Gateway(Report::Reserve { most, verdict }) => self.ledger.reserve(most, budget, verdict),
             Input::Gateway(Report::Settle { reserved, charge }) => self.ledger.settle(reserved, charge, budget),
+            Input::ProbeEvery(period) => self.probe_period = period,
             Input::Fatal(error) => self.outcome = Some(Err(error.into())),
         }
     }

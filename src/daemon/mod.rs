@@ -36,7 +36,7 @@ use self::nursery::Nursery;
 pub use self::nursery::remove_state;
 use self::outlets::Outlets;
 pub use self::workshop::{Started, Workshop};
-use crate::config::{AgentConfig, Charter, ConfigError, Home, Roster};
+use crate::config::{AgentConfig, Charter, ConfigError, Home, Team};
 use crate::control::{self, Lock, Vitals, Watch};
 use crate::event::{Activity, Change, Moment, Status};
 use crate::gateway::Report;
@@ -73,6 +73,8 @@ enum Input {
     /// Which conversation the next container is to hold.
     Resume(Resumption),
     Due(Vec<DueCommand>),
+    /// How often a shared store wants a sign of life.
+    ProbeEvery(Option<Duration>),
     Fatal(StoreError),
 }
 
@@ -95,6 +97,7 @@ struct Daemon {
     published: Option<(Status, Moment)>,
     vitals: watch::Sender<Vitals>,
     is_ready: bool,
+    probe_period: Option<Duration>,
     outcome: Option<Result<(), DaemonError>>,
 }
 
@@ -111,7 +114,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let lock = take_lock(&home, &name).await?;
     let (inputs, mut received) = mpsc::unbounded_channel();
     let (files, config) = Files::watch(&home, &name, inputs.clone())?;
-    let roster = home.load_team()?.roster;
+    let team = home.load_team()?;
 
     // Listening comes before the lease: a sender either finds the socket, or has committed by the first read.
     let (woken, vitals) = (
@@ -119,7 +122,9 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         watch::Sender::new(Vitals { version: env!("CARGO_PKG_VERSION").to_owned(), ..Vitals::default() }),
     );
     control::serve(&lock, woken.clone(), vitals.subscribe())?;
-    let clerk = Clerk::start(lease(&home, &name, roster, config.charter.clone()), inputs.clone(), vitals.clone())?;
+    let clerk =
+        Clerk::start(lease(&home, &name, team, config.charter.clone()), inputs.clone(), vitals.clone(), woken.clone())?;
+    clerk.tell(|store| Ok(Input::ProbeEvery(store.probe_period())));
     let inherited = |store: &Store| Ok(Event::Inherited(Box::new(store.published(store.me())?.0)));
     clerk.tell_supervisor(inherited);
 
@@ -134,6 +139,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         changes: vec![Change::Record(Activity::Started)],
         published: None,
         is_ready: false,
+        probe_period: None,
 
         outcome: None,
         home,
@@ -154,6 +160,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
             daemon.clerk.finish().await;
             return outcome;
         }
+        let tick = watchdog.into_iter().chain(daemon.probe_period).min();
         let (steady, wall) = (Instant::now(), now());
         let nap = daemon.supervisor.next_deadline().map(|deadline| deadline.since(wall).min(LONGEST_NAP));
         tokio::select! {
@@ -161,8 +168,9 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
             // of a failed request comes before the session's.
             biased;
             Some(_) = signals.next() => daemon.handle(Event::Stop),
-            () = sleep_until(fed_at + watchdog.unwrap_or_default()), if watchdog.is_some() => {
+            () = sleep_until(fed_at + tick.unwrap_or_default()), if tick.is_some() => {
                 service::notify_watchdog();
+                daemon.probe_store();
                 fed_at = Instant::now();
             }
             Some(input) = received.recv() => daemon.on_input(input),
@@ -199,15 +207,18 @@ async fn take_lock(home: &Home, name: &Name) -> Result<Lock, DaemonError> {
 fn lease(
     home: &Home,
     name: &Name,
-    roster: Roster,
+    team: Team,
     charter: Charter,
 ) -> impl Fn() -> Result<Store, StoreError> + Send + use<> {
     let (home, name) = (home.clone(), name.clone());
     move || {
         let folder = home.run_folder();
-        let store =
-            Store::lease(&home.store_file(), name.clone(), Box::new(move |agent| control::knock(&folder, agent)))?;
-        store.introduce(&roster)?;
+        let store = Store::lease(
+            &home.access(&team, &name),
+            name.clone(),
+            Box::new(move |agent| control::knock(&folder, agent)),
+        )?;
+        store.introduce(&team.roster)?;
         store.adopt(charter.clone());
         Ok(store)
     }

@@ -116,6 +116,8 @@ pub struct Transcript {
     pub messages: BTreeSet<MessageId>,
     /// It was read to its end, so a message that is not listed is not in the conversation.
     pub whole: bool,
+    /// There is no such file, as on a host that the agent has been moved to.
+    pub is_missing: bool,
 }
 
 /// The durable state, as it stands with no container.

@@ -13,6 +13,8 @@ pub const MAX_TEXT: usize = 4 * 1024;
 /// The most candidates ranked for one query.
 pub const MAX_CANDIDATES: i64 = 200;
 const MAX_QUERY_TERMS: usize = 32;
+/// Only so much of a word counts, in bytes, since an index entry has to fit in a page.
+const MAX_TERM: usize = 100;
 const MAX_RESULTS: usize = 8;
 /// The most text that one recall returns, in bytes.
 const MAX_RESULT_TEXT: usize = 8 * 1024;
@@ -86,7 +88,7 @@ fn words(text: &str) -> Vec<String> {
 
 fn stems(words: Vec<String>) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    words.iter().map(|word| stemmer.stem(word).into_owned()).collect()
+    words.iter().map(|word| stemmer.stem(&word[..word.floor_char_boundary(MAX_TERM)]).into_owned()).collect()
 }
 
 #[cfg(test)]

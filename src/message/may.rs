@@ -36,7 +36,7 @@ impl Names {
 
     pub fn matches(&self, name: &str) -> bool {
         // Compiling a glob takes longer than the rest of a send, and few are more than a name.
-        let is_glob = |pattern: &str| pattern.contains(['*', '?', '[', '{']);
+        let is_glob = |pattern: &str| pattern.contains(['*', '?', '[', '{', '\\']);
         let by_glob = |pattern: &str| Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name));
         self.0.iter().any(|pattern| pattern == "*" || pattern == name || is_glob(pattern) && by_glob(pattern))
     }

@@ -21,20 +21,21 @@ const INHERITED: &str = "XDG_CONFIG_HOME XDG_STATE_HOME VERGER_PODMAN_SOCKET SSL
 pub struct Systemd {
     /// `verger`, or `verger-TAG` for a team with a home of its own.
     stem: String,
-    custom_home: Option<PathBuf>,
+    /// The team's own, which the daemons need too.
+    variables: Vec<(&'static str, String)>,
     lasting: PathBuf,
     until_reboot: PathBuf,
 }
 
 impl Systemd {
-    /// `None` if the user has no manager running. `custom_home` is `VERGER_HOME`, with the team's tag.
-    pub fn find(user_home: &Path, custom_home: Option<(&Path, String)>) -> Option<Self> {
+    /// `None` if the user has no manager running. A team with a home of its own has a `tag`.
+    pub fn find(user_home: &Path, tag: Option<String>, variables: Vec<(&'static str, String)>) -> Option<Self> {
         let runtime = PathBuf::from(env::var_os("XDG_RUNTIME_DIR")?).join("systemd");
         UnixStream::connect(runtime.join("private")).ok()?;
         let config = env::var_os("XDG_CONFIG_HOME").map_or_else(|| user_home.join(".config"), PathBuf::from);
         Some(Self {
-            stem: custom_home.as_ref().map_or_else(|| "verger".to_owned(), |(_, tag)| format!("verger-{tag}")),
-            custom_home: custom_home.map(|(path, _)| path.to_owned()),
+            stem: tag.map_or_else(|| "verger".to_owned(), |tag| format!("verger-{tag}")),
+            variables,
             lasting: config.join("systemd/user"),
             until_reboot: runtime.join("user"),
         })
@@ -86,9 +87,9 @@ impl Systemd {
 
     fn install(&self, folder: &Path) -> io::Result<()> {
         let variables = INHERITED.split(' ').filter_map(|name| Some((name, env::var(name).ok()?)));
-        let home = self.custom_home.as_ref().map(|home| ("VERGER_HOME", home.to_string_lossy().into_owned()));
-        let environment =
-            variables.chain(home).map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
+        let environment = variables
+            .chain(self.variables.clone())
+            .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
         let service = SERVICE
             .replace("verger.target", &self.target())
             .replace("[Service]\n", &format!("[Service]\n{}", environment.collect::<String>()))

@@ -1,10 +1,8 @@
-//! Who exists, which daemon holds an agent, its status, and the commands it is given.
+//! Who exists, each agent's status, and the commands it is given.
 
-use std::path::Path;
-
+use super::database::Durability;
 use super::sql::{Json, params};
-use super::sqlite::Durability;
-use super::{Doorbell, Instance, Result, Store, Write};
+use super::{Instance, Result, Store, Write};
 use crate::config::{Budget, Charter, Roster};
 use crate::event::{Inbox, Moment, Order, SessionRecord, Status, Usd};
 use crate::message::{MessageId, Name, Voice, joined};
@@ -27,66 +25,69 @@ pub struct Standing {
 }
 
 impl Store {
-    /// Opens the store for an agent's daemon, and ends the lease of any earlier one.
-    ///
-    /// This takes the write lock, so a sender that found no daemon to wake has committed by the time it returns.
-    pub fn lease(path: &Path, agent: Name, doorbell: Doorbell) -> Result<Self> {
-        let mut store = Self { voice: Voice::Agent, ..Self::open(path, agent, doorbell)? };
-        let epoch = store.write(Durability::Crash, |write| {
-            if !write.me.is_instance() {
-                write.introduce(write.me, Voice::Agent)?;
-            }
-            store.principal(write.me.as_str())?;
-            let epoch = write.db.one(
-                "INSERT INTO agents (name, epoch) VALUES ($1, 1)
-                 ON CONFLICT (name) DO UPDATE SET epoch = agents.epoch + 1 RETURNING epoch",
-                params![write.me],
-            )?;
-            write.charge_abandoned_requests(write.me)?;
-            if store.session_of(write.me)?.is_none() {
-                write.open_session(1, false)?;
-            }
-            Ok(epoch)
-        })?;
-        store.lease = Some(epoch);
-        Ok(store)
-    }
-
     /// Makes these names and channels known, so that they can be written to.
     pub fn introduce(&self, roster: &Roster) -> Result<()> {
-        let channels =
-            roster.channels.iter().map(|(name, one)| format!("{name} {} {}", one.keep, one.members.globs().join(" ")));
-        let fingerprint = format!("{}\n{}", joined(&roster.agents, " "), joined(channels, "\n"));
-        let is_known = "SELECT fingerprint = $1 AND EXISTS (SELECT 1 FROM principals WHERE name = $2 AND is_agent = 0) FROM roster";
-        if self.db.one(is_known, params![fingerprint, roster.me])? {
+        if !self.is_trusted() {
             return Ok(());
         }
-        self.write(Durability::Crash, |write| {
-            roster.agents.iter().try_for_each(|agent| write.introduce(agent, Voice::Agent))?;
-            write.introduce(&roster.me, Voice::Person)?;
+        let channels =
+            roster.channels.iter().map(|(name, one)| format!("{name} {} {}", one.keep, one.members.globs().join(" ")));
+        let fingerprint =
+            format!("{} {}\n{}", roster.has_team_cap, joined(&roster.agents, " "), joined(channels, "\n"));
+        let is_known = "SELECT EXISTS (SELECT 1 FROM rosters WHERE host = $3 AND fingerprint = $1)
+                        AND EXISTS (SELECT 1 FROM principals WHERE name = $2 AND is_agent = 0)";
+        if self.db.one(is_known, params![fingerprint, roster.me, self.host.id])? {
+            return Ok(());
+        }
+        self.write_alone(Durability::Crash, |write| {
+            if self.is_shared() {
+                // Only a new login brings back one that was removed, and not a folder left on some host.
+                let insert = "INSERT INTO principals (name, is_agent) VALUES ($1, 1) ON CONFLICT DO NOTHING";
+                roster.agents.iter().try_for_each(|agent| write.db.run(insert, params![agent]))?;
+            } else {
+                roster.agents.iter().try_for_each(|agent| write.introduce(agent, Voice::Agent))?;
+                write.introduce(&roster.me, Voice::Person)?;
+                write.db.run("DELETE FROM rosters", &[])?;
+            }
             write.declare_channels(roster)?;
-            write.db.execute("UPDATE roster SET fingerprint = $1", params![fingerprint]).map(drop)
+            let upsert = "INSERT INTO rosters (host, fingerprint, has_team_cap) VALUES ($1, $2, $3)
+                          ON CONFLICT (host) DO UPDATE SET fingerprint = $2, has_team_cap = $3";
+            write.db.run(upsert, params![self.host.id, fingerprint, roster.has_team_cap])
         })
+    }
+
+    /// The agents of every host that shares the store, without their instances.
+    pub fn shared_agents(&self) -> Result<Vec<Name>> {
+        let query = "SELECT name FROM principals p WHERE is_agent = 1 AND is_gone = 0
+                     AND NOT EXISTS (SELECT 1 FROM instances WHERE name = p.name) ORDER BY name";
+        if self.is_shared() { self.db.all(query, &[]) } else { Ok(Vec::new()) }
+    }
+
+    /// Whether no policy of the database's holds this handle back.
+    pub(super) fn is_trusted(&self) -> bool {
+        self.voice == Voice::Person || !self.is_shared()
     }
 
     /// Tells those who wait on the agent, and ends its instances. `purge` deletes all that is its alone.
     pub fn remove_agent(&self, agent: &Name, purge: bool) -> Result<()> {
-        self.write(Durability::PowerCut, |write| {
+        self.write_alone(Durability::PowerCut, |write| {
+            self.refuse_if_running_elsewhere(agent)?;
             for (instance, _) in self.instances_of(agent)? {
                 write.end_instance(&instance, "its agent was removed")?;
             }
             write.retire(agent, "it was removed")?;
-            write.db.execute("DELETE FROM commands WHERE agent = $1", params![agent])?;
+            write.db.run("DELETE FROM commands WHERE agent = $1", params![agent])?;
             // Another agent of the same name must be introduced afresh.
-            write.db.execute("UPDATE roster SET fingerprint = ''", &[])?;
+            write.db.run("UPDATE rosters SET fingerprint = ''", &[])?;
+            write.db.server().map_or(Ok(()), |server| server.drop_logins(agent).map(drop))?;
             for table in ["memories", "fired_habits", "activity", "sessions", "schedules"].iter().filter(|_| purge) {
                 let delete = format!(
                     "DELETE FROM {table} WHERE owner = $1 OR owner IN (SELECT name FROM instances WHERE base = $1)"
                 );
-                write.db.execute(&delete, params![agent])?;
+                write.db.run(&delete, params![agent])?;
             }
             if purge {
-                write.db.execute("UPDATE agents SET status = NULL, hops = 0 WHERE name = $1", params![agent])?;
+                write.db.run("UPDATE agents SET status = NULL, hops = 0 WHERE name = $1", params![agent])?;
             }
             Ok(())
         })
@@ -137,7 +138,7 @@ impl Store {
     pub fn publish(&self, status: &Status, state_since: Moment) -> Result<()> {
         self.write(Durability::Crash, |write| {
             let update = "UPDATE agents SET status = $2, state_since = $3 WHERE name = $1";
-            write.db.execute(update, params![write.me, Json(status), state_since]).map(drop)
+            write.db.run(update, params![write.me, Json(status), state_since])
         })
     }
 
@@ -145,10 +146,10 @@ impl Store {
         self.write(Durability::PowerCut, |write| {
             // A reset is the way out when asking gets nowhere, so it does not queue behind a request.
             if matches!(command, Order::Fresh { .. }) {
-                write.db.execute("DELETE FROM commands WHERE agent = $1", params![agent])?;
+                write.db.run("DELETE FROM commands WHERE agent = $1", params![agent])?;
             }
             let insert = "INSERT INTO commands (sender, agent, is_urgent, body) VALUES ($1, $2, $3, $4)";
-            write.db.execute(insert, params![write.me, agent, *command != Order::Ask, Json(command)])?;
+            write.db.run(insert, params![write.me, agent, *command != Order::Ask, Json(command)])?;
             write.wake(agent);
             Ok(())
         })
@@ -175,6 +176,6 @@ impl Write<'_> {
     pub(super) fn introduce(&self, name: &Name, voice: Voice) -> Result<()> {
         let upsert = "INSERT INTO principals (name, is_agent) VALUES ($1, $2)
                       ON CONFLICT (name) DO UPDATE SET is_agent = $2, is_gone = 0";
-        self.db.execute(upsert, params![name, voice == Voice::Agent]).map(drop)
+        self.db.run(upsert, params![name, voice == Voice::Agent])
     }
 }

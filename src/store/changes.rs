@@ -1,13 +1,11 @@
 //! Carries out the supervisor's writes.
 
+use super::database::Durability;
 use super::sql::{Json, params};
-use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::briefing::notices;
 use crate::event::{Activity, Change, MAX_RECORDED, WaitReason};
 use crate::message::{MAX_TEXT, Urgency, Voice, clip};
-
-const INDEXED_A_TURN: i64 = 500;
 
 impl Store {
     /// All of them, or none.
@@ -38,12 +36,12 @@ impl Write<'_> {
                 if is_idle {
                     self.finish_if_done()?;
                 }
-                self.db.index_messages(INDEXED_A_TURN)
+                self.index_some_messages()
             }
             Change::HabitFired(habit) => {
                 let upsert = "INSERT INTO fired_habits (owner, habit, fired_at) VALUES ($1, $2, $3)
                               ON CONFLICT (owner, habit) DO UPDATE SET fired_at = $3";
-                self.db.execute(upsert, params![self.me, habit, self.now]).map(drop)
+                self.db.run(upsert, params![self.me, habit, self.now])
             }
             Change::Unfinished(unfinished) => self.update_session("unfinished", unfinished),
             Change::Responded { context_tokens, seen } => {
@@ -71,7 +69,7 @@ impl Write<'_> {
             Change::HandedOff(handoff) => self.update_session("handoff", Json(handoff)),
             Change::Acquitted => {
                 let update = "UPDATE deliveries SET strikes = 0 WHERE recipient = $1 AND strikes > 0";
-                self.db.execute(update, params![self.me]).map(drop)
+                self.db.run(update, params![self.me])
             }
         }
     }

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
+use super::database::Durability;
+use super::operations::{COUNT_POST, PRUNE_LATEST_POSTS, PRUNE_OLDEST_POSTS};
 use super::refusal::nearest_of;
 use super::sql::{columns, params};
-use super::sqlite::Durability;
 use super::{Refusal, Result, Store, Write};
 use crate::config::{DeclaredChannel, Roster};
 use crate::message::{Address, Channel, Name, Voice};
@@ -51,18 +52,20 @@ impl Store {
 
     /// A closed one opens again, with its history.
     pub fn create_channel(&self, channel: &Channel, members: &[String], keep: Option<u32>) -> Result<()> {
-        self.write(Durability::PowerCut, |write| {
+        self.write_alone(Durability::PowerCut, |write| {
             if self.is_closed(channel)? == Some(false) {
                 return Err(Refusal::ChannelExists(channel.clone()).into());
             }
-            write.open(channel, keep.unwrap_or(DeclaredChannel::default().keep.get()))?;
+            write.open(channel)?;
+            let keep = i64::from(keep.unwrap_or(DeclaredChannel::default().keep.get()));
+            write.db.run("UPDATE channels SET is_closed = 0, keep = $2 WHERE name = $1", params![channel, keep])?;
             write.add_members(channel, members)
         })
     }
 
     /// For a person, who needs no invitation.
     pub fn join(&self, channel: &Channel, names: &[String]) -> Result<()> {
-        self.write(Durability::PowerCut, |write| {
+        self.write_alone(Durability::PowerCut, |write| {
             self.require_known(channel).and_then(|()| write.add_members(channel, names))
         })
     }
@@ -70,7 +73,7 @@ impl Store {
     /// Mail that they were given stays theirs.
     pub fn leave(&self, channel: &Channel, names: &[String]) -> Result<()> {
         let update = "UPDATE members SET has_left = 1 WHERE channel = $1 AND name = $2 AND has_left = 0";
-        self.write(Durability::PowerCut, |write| {
+        self.write_alone(Durability::PowerCut, |write| {
             self.require_known(channel)?;
             for typed in names {
                 let (name, _) = self.principal(typed)?;
@@ -83,7 +86,7 @@ impl Store {
     }
 
     pub fn close_channel(&self, channel: &Channel) -> Result<()> {
-        self.write(Durability::PowerCut, |write| self.require_known(channel).and_then(|()| write.close(channel)))
+        self.write_alone(Durability::PowerCut, |write| self.require_known(channel).and_then(|()| write.close(channel)))
     }
 
     /// Each with whether it is an agent.
@@ -131,11 +134,12 @@ impl Write<'_> {
     /// Opens the channel if there is none.
     pub(super) fn invite(&self, channel: &Channel, guests: &[String]) -> Result<()> {
         if self.store.is_closed(channel)?.is_none() {
+            self.require_solitude()?;
             let opened = "SELECT count(*) FROM channels WHERE opener = $1 AND is_closed = 0";
             if self.store.voice == Voice::Agent && self.db.one::<i64>(opened, params![self.me])? >= MAX_OPENED {
                 return Err(Refusal::TooManyChannels(MAX_OPENED).into());
             }
-            self.open(channel, DeclaredChannel::default().keep.get())?;
+            self.open(channel)?;
         }
         self.store.require_open(channel)?;
         self.add_members(channel, guests)
@@ -153,17 +157,19 @@ impl Write<'_> {
     pub(super) fn declare_channels(&self, roster: &Roster) -> Result<()> {
         let everyone =
             "SELECT name, is_agent FROM principals WHERE is_gone = 0 AND name NOT IN (SELECT name FROM instances)";
-        let everyone: Vec<(Name, bool)> = self.db.all(everyone, &[])?;
+        let mut everyone: Vec<(Name, bool)> = self.db.all(everyone, &[])?;
+        // Other hosts' files speak for their own agents.
+        everyone.retain(|(name, is_agent)| !is_agent || roster.agents.contains(name) || !self.store.is_shared());
         for (channel, declared) in &roster.channels {
             let upsert = "INSERT INTO channels (name, opener, keep) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET keep = $3";
-            self.db.execute(upsert, params![channel, roster.me, i64::from(declared.keep.get())])?;
+            self.db.run(upsert, params![channel, roster.me, i64::from(declared.keep.get())])?;
             for (name, is_agent) in &everyone {
                 let change = if !is_agent || declared.members.covers(name) && roster.agents.contains(name) {
                     "INSERT INTO members (channel, name, is_declared) VALUES ($1, $2, 1) ON CONFLICT DO NOTHING"
                 } else {
                     "DELETE FROM members WHERE channel = $1 AND name = $2 AND is_declared = 1 AND has_left = 0"
                 };
-                self.db.execute(change, params![channel, name])?;
+                self.db.run(change, params![channel, name])?;
             }
         }
         Ok(())
@@ -171,35 +177,23 @@ impl Write<'_> {
 
     /// Gives the next post's number, and makes room for it.
     pub(super) fn count_post(&self, channel: &Channel) -> Result<i64> {
-        let update = "UPDATE channels SET posts = posts + 1 WHERE name = $1 RETURNING posts, posts - keep";
-        let (number, expired): (i64, i64) = self.db.one(update, params![channel])?;
-        if expired > 0 {
-            ["ASC", "DESC"].iter().try_for_each(|end| self.prune_posts(channel, expired, end, PRUNE_STEP))?;
+        let (number, has_expired) = self.db.one(self.db.named(&COUNT_POST), params![channel])?;
+        for prune in [PRUNE_OLDEST_POSTS, PRUNE_LATEST_POSTS].iter().filter(|_| has_expired) {
+            self.db.run(self.db.named(prune), params![channel, PRUNE_STEP])?;
         }
         Ok(number)
     }
 
     pub(super) fn prune_channels(&self) -> Result<()> {
-        let overfull: Vec<(Channel, i64)> =
-            self.db.all("SELECT name, posts - keep FROM channels WHERE posts > keep", &[])?;
-        overfull.iter().try_for_each(|(channel, expired)| self.prune_posts(channel, *expired, "ASC", i64::MAX))
+        let overfull: Vec<Channel> = self.db.all("SELECT name FROM channels WHERE posts > keep", &[])?;
+        overfull
+            .iter()
+            .try_for_each(|channel| self.db.run(self.db.named(&PRUNE_OLDEST_POSTS), params![channel, i64::MAX]))
     }
 
-    /// A post stays while somebody has yet to get it, or owes an answer.
-    fn prune_posts(&self, channel: &Channel, up_to: i64, end: &str, limit: i64) -> Result<()> {
-        let delete = format!(
-            "DELETE FROM messages WHERE id IN (
-                 SELECT id FROM messages WHERE place = $1 AND post IS NOT NULL AND post <= $2 ORDER BY post {end} LIMIT $3)
-             AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.message = messages.id
-                 AND (d.owed = 1 OR d.awaited = 1 OR d.stage <> 'cancelled' AND (d.stage <> 'kept' OR d.seen_at IS NULL)))"
-        );
-        self.db.execute(&delete, params![channel, up_to, limit]).map(drop)
-    }
-
-    fn open(&self, channel: &Channel, keep: u32) -> Result<()> {
-        let upsert = "INSERT INTO channels (name, opener, keep) VALUES ($1, $2, $3)
-                      ON CONFLICT (name) DO UPDATE SET is_closed = 0, keep = $3";
-        self.db.execute(upsert, params![channel, self.me, i64::from(keep)])?;
+    fn open(&self, channel: &Channel) -> Result<()> {
+        let insert = "INSERT INTO channels (name, opener, keep) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        self.db.run(insert, params![channel, self.me, i64::from(DeclaredChannel::default().keep.get())])?;
         self.add_members(channel, &[self.me.to_string()])
     }
 
@@ -211,7 +205,7 @@ impl Write<'_> {
                 self.store.require_may_write(&Address::One(name.clone()))?;
             }
             let upsert = "INSERT INTO members (channel, name) VALUES ($1, $2) ON CONFLICT (channel, name) DO UPDATE SET has_left = 0";
-            self.db.execute(upsert, params![channel, name])?;
+            self.db.run(upsert, params![channel, name])?;
         }
         Ok(())
     }

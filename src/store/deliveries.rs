@@ -1,8 +1,8 @@
 //! An agent's side of its mail: taking it from the queue, and answering for it.
 
+use super::database::Durability;
 use super::messages::MESSAGE;
 use super::sql::{columns, params};
-use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::briefing::notices;
 use crate::event::Activity;
@@ -32,7 +32,7 @@ impl Store {
             }
             let (mut deliveries, mut causes) = (Vec::new(), Vec::new());
             for id in next_batch(queue, mid_turn) {
-                write.db.execute(mark, params![write.me, id, write.now])?;
+                write.db.run(mark, params![write.me, id, write.now])?;
                 let (mut delivery, urgency, hops): (Delivery, Urgency, i64) =
                     write.db.one(&fetch, params![write.me, id])?;
                 delivery.message.terms.urgency = urgency;
@@ -49,26 +49,28 @@ impl Store {
 
     /// The urgency of the most urgent message that waits.
     pub(super) fn waiting_mail(&self) -> Result<Option<Urgency>> {
-        self.db.one("SELECT max(urgency) FROM deliveries WHERE recipient = $1 AND stage = 'queued'", params![self.me])
+        let query =
+            "SELECT urgency FROM deliveries WHERE recipient = $1 AND stage = 'queued' ORDER BY urgency DESC LIMIT 1";
+        self.db.first(query, params![self.me])
     }
 }
 
 impl Write<'_> {
     pub(super) fn set_hops(&self, hops: i64) -> Result<()> {
         let update = "UPDATE agents SET hops = $2, told_of_hops = CASE WHEN $2 < $3 THEN 0 ELSE told_of_hops END WHERE name = $1";
-        self.db.execute(update, params![self.me, hops, MAX_HOPS]).map(drop)
+        self.db.run(update, params![self.me, hops, MAX_HOPS])
     }
 
     pub(super) fn mark_kept(&self, id: MessageId) -> Result<()> {
         let update = "UPDATE deliveries SET stage = 'kept' WHERE recipient = $1 AND message = $2";
-        self.db.execute(update, params![self.me, id]).map(drop)
+        self.db.run(update, params![self.me, id])
     }
 
     pub(super) fn requeue(&self, id: MessageId, repeat: bool) -> Result<()> {
         let update = "UPDATE deliveries SET stage = 'queued', delivered_at = NULL, seen_at = NULL,
                           is_repeat = CASE WHEN $3 = 1 THEN 1 ELSE is_repeat END
                       WHERE recipient = $1 AND message = $2";
-        self.db.execute(update, params![self.me, id, repeat]).map(drop)
+        self.db.run(update, params![self.me, id, repeat])
     }
 
     /// Messages that were given to the session, and that no model request has been answered with.
@@ -89,10 +91,8 @@ impl Write<'_> {
         )?;
         for (id, ..) in &open {
             self.requeue(*id, true)?;
-            self.db.execute(
-                "UPDATE deliveries SET strikes = 1 WHERE recipient = $1 AND message = $2",
-                params![self.me, id],
-            )?;
+            self.db
+                .run("UPDATE deliveries SET strikes = 1 WHERE recipient = $1 AND message = $2", params![self.me, id])?;
         }
         if open.len() == 1 { self.set_aside(open) } else { Ok(()) }
     }
@@ -110,7 +110,7 @@ impl Write<'_> {
     fn set_aside(&mut self, guilty: Vec<(MessageId, Name, Voice)>) -> Result<()> {
         for (id, sender, voice) in guilty {
             let update = "UPDATE deliveries SET stage = 'set_aside', strikes = 0 WHERE recipient = $1 AND message = $2";
-            self.db.execute(update, params![self.me, id])?;
+            self.db.run(update, params![self.me, id])?;
             self.record(&Activity::SetAside { id })?;
             if matches!(voice, Voice::Person | Voice::Agent) {
                 let answer = self.notify(&sender, &notices::set_aside(id), id)?;

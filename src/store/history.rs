@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::operations::PRUNE_MAIL;
 use super::sql::{FromRow, Json, Row, params};
 use super::{Result, Store, Write};
 use crate::event::{Activity, Moment};
@@ -53,34 +54,27 @@ impl Write<'_> {
             Activity::Called { tool, .. } => Some(format!("called {tool}")),
             _ => None,
         };
-        let number: i64 = self.db.one(
+        self.db.run(
             "INSERT INTO activity (owner, number, session, at, body, public)
-             VALUES ($1, (SELECT coalesce(max(number), 0) + 1 FROM activity WHERE owner = $1),
-                     (SELECT max(number) FROM sessions WHERE owner = $1), $2, $3, $4) RETURNING number",
+             VALUES ($1, coalesce((SELECT number FROM activity WHERE owner = $1 ORDER BY number DESC LIMIT 1), 0) + 1,
+                     (SELECT number FROM sessions WHERE owner = $1 ORDER BY number DESC LIMIT 1), $2, $3, $4)",
             params![self.me, self.now, Json(activity), public],
         )?;
-        if number % PRUNE_EVERY == 0 { self.prune(number) } else { Ok(()) }
+        self.store.recorded.update(|count| count + 1);
+        if self.store.recorded.get() % PRUNE_EVERY == 0 { self.prune() } else { Ok(()) }
     }
 
     /// People have no daemon, so every agent prunes for them too. Unread mail always stays.
-    fn prune(&self, latest: i64) -> Result<()> {
-        self.db.execute(
-            "DELETE FROM activity WHERE owner = $1 AND number <= $2",
-            params![self.me, latest - KEPT_ENTRIES],
-        )?;
+    fn prune(&self) -> Result<()> {
+        let delete = "DELETE FROM activity WHERE owner = $1 
+                      AND number <= (SELECT number FROM activity WHERE owner = $1 ORDER BY number DESC LIMIT 1) - $2";
+        self.db.run(delete, params![self.me, KEPT_ENTRIES])?;
         let as_old = "DELETE FROM recent_spend WHERE owner = $1
                       AND minute < (SELECT at / 60000 FROM activity WHERE owner = $1 ORDER BY number LIMIT 1)";
-        self.db.execute(as_old, params![self.me])?;
+        self.db.run(as_old, params![self.me])?;
         let recipients = "SELECT name FROM principals WHERE name = $1 OR is_agent = 0";
         for recipient in self.db.all::<Name>(recipients, params![self.me])? {
-            self.db.execute(
-                "DELETE FROM messages WHERE id IN (
-                     SELECT message FROM deliveries WHERE recipient = $1 AND is_direct = 1 AND owed = 0
-                     AND (stage = 'kept' AND seen_at IS NOT NULL OR stage = 'cancelled')
-                     AND message <= (SELECT message FROM deliveries WHERE recipient = $1
-                                     ORDER BY message DESC LIMIT 1 OFFSET $2))",
-                params![recipient, KEPT_MESSAGES],
-            )?;
+            self.db.run(self.db.named(&PRUNE_MAIL), params![recipient, KEPT_MESSAGES])?;
         }
         self.prune_channels()
     }

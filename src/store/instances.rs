@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::database::Durability;
+use super::operations::{COUNT_INSTANCES, RELEASE_DEBTORS};
 use super::sql::{columns, params};
-use super::sqlite::Durability;
 use super::{Refusal, Result, Store, StoreError, Write};
 use crate::briefing::{notices, quote};
 use crate::config::Budget;
 use crate::event::{Moment, Usd};
-use crate::message::{Draft, MAX_HOPS, MAX_TEXT, MessageId, Name, Owes, Voice};
+use crate::message::{Draft, MAX_HOPS, MAX_TEXT, MessageId, Name, Owes};
 
 const MAX_DEPTH: i64 = 3;
 /// The most that one agent pays for at a time, with those that they start.
@@ -43,7 +44,7 @@ impl Store {
         allowance: Option<Usd>,
         budget: Budget,
     ) -> Result<(Name, Usd)> {
-        self.write(Durability::PowerCut, |write| {
+        self.write_alone(Durability::PowerCut, |write| {
             let (base, is_agent) = self.principal(agent)?;
             if !is_agent || base.is_instance() {
                 return Err(Refusal::NotStartable(base).into());
@@ -52,17 +53,18 @@ impl Store {
             }
             let (payer, depth) =
                 self.instance(write.me)?.map_or((write.me.clone(), 1), |own| (own.payer, own.depth + 1));
-            write.require_room(&payer, depth)?;
+            let (number, live) = write.db.one(write.db.named(&COUNT_INSTANCES), params![base, payer])?;
+            write.require_room(live, depth)?;
             let left = self.budget_left(budget)?;
             let allowance = allowance.unwrap_or(Usd(left.0 / 4).min(USUAL_ALLOWANCE));
             if allowance <= Usd(0) || allowance >= left {
                 return Err(Refusal::BadAllowance(left).into());
             }
-            let number =
-                write.db.one("SELECT coalesce(max(number), 0) + 1 FROM instances WHERE base = $1", params![base])?;
             let name = base.instance(number);
-            write.introduce(&name, Voice::Agent)?;
-            write.db.execute(
+            write
+                .db
+                .run("INSERT INTO principals (name, is_agent) VALUES ($1, 1) ON CONFLICT DO NOTHING", params![name])?;
+            write.db.run(
                 "INSERT INTO instances (name, base, number, starter, payer, depth, allowance, brief, ends_at)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8)",
                 params![name, base, number, write.me, payer, depth, allowance, write.now + LIFETIME],
@@ -70,7 +72,7 @@ impl Store {
             let draft =
                 Draft { to: name.to_string(), text: brief.to_owned(), owes: Some(Owes::Report), ..Draft::default() };
             let brief = write.send(&draft)?.id;
-            write.db.execute("UPDATE instances SET brief = $2 WHERE name = $1", params![name, brief])?;
+            write.db.run("UPDATE instances SET brief = $2 WHERE name = $1", params![name, brief])?;
             write.wake(&base);
             Ok((name, allowance))
         })
@@ -100,14 +102,14 @@ impl Store {
     pub fn forget_instance(&self, name: &Name) -> Result<()> {
         self.write(Durability::Crash, |write| {
             write.charge_abandoned_requests(name)?;
-            write.db.execute("UPDATE instances SET stage = 'removed', report = NULL WHERE name = $1", params![name])?;
+            write.db.run("UPDATE instances SET stage = 'removed', report = NULL WHERE name = $1", params![name])?;
             for table in ["memories", "fired_habits"] {
-                write.db.execute(&format!("DELETE FROM {table} WHERE owner = $1"), params![name])?;
+                write.db.run(&format!("DELETE FROM {table} WHERE owner = $1"), params![name])?;
             }
             let oldest = "SELECT name FROM instances WHERE base = $1 AND stage = 'removed' ORDER BY number DESC LIMIT 5 OFFSET $2";
             for old in write.db.all::<Name>(oldest, params![write.me, KEPT_HISTORIES])? {
                 for table in ["activity", "sessions"] {
-                    write.db.execute(&format!("DELETE FROM {table} WHERE owner = $1"), params![old])?;
+                    write.db.run(&format!("DELETE FROM {table} WHERE owner = $1"), params![old])?;
                 }
             }
             Ok(())
@@ -129,6 +131,7 @@ impl Write<'_> {
         if self.db.one(is_waiting, params![self.me])? {
             return Ok(());
         }
+        self.require_solitude()?;
         let text = self.report_of(self.me)?.unwrap_or_else(|| notices::NO_FINAL_TEXT.to_owned());
         match self.send(&Draft { to: own.starter.to_string(), text, re: Some(own.brief), ..Draft::default() }) {
             Ok(receipt) => self.settle([own.brief], receipt.id)?,
@@ -146,7 +149,7 @@ impl Write<'_> {
         }
         let report = self.report_of(self.me)?.map_or_else(|| text.to_owned(), |earlier| format!("{earlier}\n\n{text}"));
         let latest = &report[report.ceil_char_boundary(report.len().saturating_sub(MAX_TEXT))..];
-        self.db.execute("UPDATE instances SET report = $2 WHERE name = $1", params![self.me, latest]).map(drop)
+        self.db.run("UPDATE instances SET report = $2 WHERE name = $1", params![self.me, latest])
     }
 
     /// The starter's daemon looks too, since the instance's may not be running.
@@ -174,6 +177,10 @@ impl Write<'_> {
 
     /// Does nothing to an agent that is no live instance.
     pub(super) fn end_instance(&mut self, name: &Name, why: &str) -> Result<()> {
+        if !name.is_instance() {
+            return Ok(());
+        }
+        self.require_solitude()?;
         let end = "UPDATE instances SET stage = 'ended' WHERE name = $1 AND stage = 'live' RETURNING starter";
         let Some(starter) = self.db.first::<Name>(end, params![name])? else { return Ok(()) };
         let said = self
@@ -189,20 +196,18 @@ impl Write<'_> {
 
     /// Nothing more is delivered to it, nothing is owed either way, and its own instances end.
     pub(super) fn retire(&mut self, name: &Name, why: &str) -> Result<()> {
-        self.db.execute("UPDATE principals SET is_gone = 1 WHERE name = $1", params![name])?;
+        self.db.run("UPDATE principals SET is_gone = 1 WHERE name = $1", params![name])?;
         self.default_on(name, false, |id| notices::ended(name, why, id))?;
         let withdraw =
             "UPDATE deliveries SET stage = 'cancelled' WHERE recipient = $1 AND (stage <> 'kept' OR seen_at IS NULL)";
-        self.db.execute(withdraw, params![name])?;
-        self.db.execute("UPDATE deliveries SET owed = 0 WHERE sender = $1 AND owed = 1", params![name])?;
+        self.db.run(withdraw, params![name])?;
+        self.db.run(self.db.named(&RELEASE_DEBTORS), params![name])?;
         let started: Vec<Name> =
             self.db.all("SELECT name FROM instances WHERE starter = $1 AND stage = 'live'", params![name])?;
         started.iter().try_for_each(|instance| self.end_instance(instance, "its starter has ended"))
     }
 
-    fn require_room(&self, payer: &Name, depth: i64) -> Result<()> {
-        let live: i64 =
-            self.db.one("SELECT count(*) FROM instances WHERE stage = 'live' AND payer = $1", params![payer])?;
+    fn require_room(&self, live: i64, depth: i64) -> Result<()> {
         let limit = if depth > MAX_DEPTH {
             "instances go only 3 deep, so do this part yourself"
         } else if live >= MAX_LIVE {

@@ -1,7 +1,7 @@
 //! An agent's private memories.
 
-use super::sql::{columns, params};
-use super::sqlite::Durability;
+use super::database::{Database, Durability};
+use super::sql::{columns, decoded, params};
 use super::{Refusal, Result, Store};
 use crate::memory::{self, Memory};
 use crate::message::check_text;
@@ -25,6 +25,10 @@ impl Store {
             return Ok(Vec::new());
         }
         let stored: u64 = self.db.one("SELECT count(*) FROM memories WHERE owner = $1", params![self.me])?;
-        Ok(memory::rank(&terms, self.db.memory_candidates(&self.me, &terms)?, stored as usize))
+        let candidates = match &self.db {
+            Database::Sqlite(file) => file.memory_candidates(&self.me, &terms)?,
+            Database::Postgres(server) => server.memory_candidates(&self.me, &terms)?,
+        };
+        Ok(memory::rank(&terms, decoded(candidates)?, stored as usize))
     }
 }

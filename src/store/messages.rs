@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use super::database::Durability;
 use super::sql::{FromRow, Row, columns, damaged, params};
-use super::sqlite::Durability;
 use super::{Refusal, Result, Store};
 use crate::event::Moment;
 use crate::message::{Message, MessageId, Name, Terms};
@@ -114,10 +114,10 @@ impl Store {
 
     /// Queues a message that was set aside again, and gives its recipients.
     pub fn retry(&self, id: MessageId) -> Result<Vec<Name>> {
-        self.write(Durability::PowerCut, |write| {
+        self.write_alone(Durability::PowerCut, |write| {
             let update = "UPDATE deliveries SET stage = 'queued', answer = NULL,
-                              owed = (SELECT owes <> 'nothing' FROM messages WHERE id = $1),
-                              awaited = (SELECT voice = 'person' FROM messages WHERE id = $1)
+                              owed = (SELECT CAST(owes <> 'nothing' AS INTEGER) FROM messages WHERE id = $1),
+                              awaited = (SELECT CAST(voice = 'person' AS INTEGER) FROM messages WHERE id = $1)
                           WHERE message = $1 AND stage = 'set_aside' RETURNING recipient";
             let recipients: Vec<Name> = write.db.all(update, params![id])?;
             recipients.iter().for_each(|recipient| write.wake(recipient));

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::database::Durability;
 use super::messages::MESSAGE;
+use super::operations::{IS_AWAITED, LAPSE_DEADLINES};
 use super::sql::{columns, params};
-use super::sqlite::Durability;
 use super::{Refusal, Result, Store, Write};
 use crate::briefing::{Owed, notices};
 use crate::event::{Moment, State};
@@ -51,7 +52,7 @@ impl Store {
     /// Withdraws a message from those who have not been given it, and lets off those who owe an answer.
     /// Gives the names of both.
     pub fn cancel(&self, id: MessageId) -> Result<(Vec<Name>, Vec<Name>)> {
-        self.write(Durability::PowerCut, |write| {
+        self.write_alone(Durability::PowerCut, |write| {
             let message = self.message(id)?;
             let notice = notices::cancelled(id, write.me);
             let creditor_waits = "SELECT EXISTS (SELECT 1 FROM deliveries WHERE message = $1 AND owed = 1)";
@@ -68,7 +69,7 @@ impl Store {
             }
             let hide = "UPDATE messages SET is_withdrawn = 1 WHERE id = $1
                         AND NOT EXISTS (SELECT 1 FROM deliveries WHERE message = $1 AND stage <> 'cancelled')";
-            write.db.execute(hide, params![id])?;
+            write.db.run(hide, params![id])?;
             for debtor in &released {
                 // One that is at work on it should hear now. It is not worth waking one that is not.
                 let is_working = self.published(debtor)?.0.state == State::Working;
@@ -116,14 +117,13 @@ impl Write<'_> {
 
     /// Whether the agent has a report to give, which it does at the end of a turn.
     pub(super) fn must_wake_to_report(&self, agent: &Name) -> Result<bool> {
-        let awaited = "SELECT EXISTS (SELECT 1 FROM deliveries WHERE recipient = $1 AND awaited = 1 AND delivered_at IS NOT NULL)";
-        Ok(agent.is_instance() || self.db.one(awaited, params![agent])?)
+        Ok(agent.is_instance() || self.db.one(self.db.named(&IS_AWAITED), params![agent])?)
     }
 
     pub(super) fn settle(&self, asked: impl IntoIterator<Item = MessageId>, answer: MessageId) -> Result<()> {
         let update = "UPDATE deliveries SET owed = 0, awaited = 0, answer = $3
                       WHERE recipient = $1 AND message = $2 AND answer IS NULL";
-        asked.into_iter().try_for_each(|id| self.db.execute(update, params![self.me, id, answer]).map(drop))
+        asked.into_iter().try_for_each(|id| self.db.run(update, params![self.me, id, answer]))
     }
 
     /// Seeing a message settles an ack.
@@ -132,8 +132,8 @@ impl Write<'_> {
         let ack = "UPDATE deliveries SET owed = 0 WHERE recipient = $1 AND message = $2 AND owed = 1
                    AND (SELECT owes FROM messages WHERE id = $2) = 'ack'";
         for id in ids {
-            self.db.execute(see, params![self.me, id, self.now])?;
-            self.db.execute(ack, params![self.me, id])?;
+            self.db.run(see, params![self.me, id, self.now])?;
+            self.db.run(ack, params![self.me, id])?;
         }
         Ok(())
     }
@@ -188,7 +188,7 @@ impl Write<'_> {
             let answer = (!is_gone).then(|| self.notify(&creditor, &notice(id), id)).transpose()?;
             let update =
                 "UPDATE deliveries SET owed = 0, awaited = 0, answer = $3 WHERE recipient = $1 AND message = $2";
-            self.db.execute(update, params![debtor, id, answer])?;
+            self.db.run(update, params![debtor, id, answer])?;
         }
         Ok(())
     }
@@ -208,12 +208,8 @@ impl Write<'_> {
 
     /// Either side's daemon does this, since the other may be stopped, or a person.
     pub(super) fn tell_of_overdue(&mut self) -> Result<()> {
-        let overdue: Vec<(MessageId, Name, Name, Owes)> = self.db.all(
-            "UPDATE deliveries SET due_at = NULL, urgency = CASE WHEN urgency = 0 THEN 2 ELSE urgency END
-             WHERE owed = 1 AND due_at IS NOT NULL AND due_at <= $2 AND $1 IN (sender, recipient)
-             RETURNING message, recipient, sender, (SELECT owes FROM messages WHERE id = message)",
-            params![self.me, self.now],
-        )?;
+        let overdue: Vec<(MessageId, Name, Name, Owes)> =
+            self.db.all(self.db.named(&LAPSE_DEADLINES), params![self.me, self.now])?;
         for (id, debtor, creditor, owes) in overdue {
             for party in [&debtor, &creditor] {
                 self.notify(party, &notices::overdue(id, &debtor, owes, &creditor), id)?;

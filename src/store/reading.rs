@@ -1,8 +1,8 @@
 //! What a principal can look back on: its own conversations, and what `may.read` shows of others.
 
 use super::messages::MESSAGE;
-use super::sql::{ToValue, columns, params};
-use super::sqlite::Durability;
+use super::operations::GLIMPSES;
+use super::sql::{ToValue, Value, columns, params};
 use super::{Refusal, Result, Store, StoreError};
 use crate::event::{Moment, Status};
 use crate::message::{Address, Channel, May, Message, MessageId, Name, Names, Voice};
@@ -39,40 +39,30 @@ impl Store {
     pub fn read(&self, selection: &Selection) -> Result<Vec<Message>> {
         let address = selection.place.as_deref().map(|typed| self.readable_address(typed)).transpose()?;
         let (before, limit) = (selection.before.unwrap_or(i64::MAX), i64::from(selection.limit));
-        let select = |ids: &str, value: &dyn ToValue| {
+        // Asked for as a range, since with `=` PostgreSQL may choose to walk every message in order of id.
+        let select = |key: &str, value: Value| {
             let query = format!(
-                "SELECT {MESSAGE} FROM messages m WHERE {ids} AND m.id < $3 AND m.is_withdrawn = 0 AND {READABLE}
-                 ORDER BY m.id DESC LIMIT $4"
-            );
-            self.db.all(&query, params![self.me, value, before, limit])
+"SELECT {MESSAGE} FROM messages m WHERE m.{key} >= $2 AND (m.{key}, m.id) < ($2, $3) AND m.is_withdrawn = 0
+                 AND {READABLE} ORDER BY m.{key} DESC, m.id DESC LIMIT $4"
+);
+            self.db.all(&query, &[self.me.to_value(), value, before.to_value(), limit.to_value()])
         };
         match (selection.thread, &selection.search, address) {
             (Some(id), ..) => {
                 self.require_readable(id)?;
-                let root: MessageId =
-                    self.db.one("SELECT coalesce(thread, id) FROM messages WHERE id = $1", params![id])?;
-                let mut thread: Vec<Message> = select("m.thread IS NOT NULL AND m.thread = $2", &root)?;
+                let root = self.thread_of(id)?;
+                let mut thread: Vec<Message> = select("thread", root.to_value())?;
                 if thread.len() < selection.limit as usize {
-                    thread.extend(select("m.id = $2", &root)?);
+                    let first = format!(
+                        "SELECT {MESSAGE} FROM messages m WHERE m.id = $2 AND m.is_withdrawn = 0 AND {READABLE}"
+                    );
+                    thread.extend(self.db.first(&first, params![self.me, root])?.filter(|_| root.0 < before));
                 }
                 Ok(thread)
             }
-            (None, Some(words), address) => {
-                if self.db.is_index_behind()? {
-                    self.write(Durability::Crash, |write| write.db.index_messages(i64::MAX))?;
-                }
-                let any_of = match &address {
-                    Some(Address::One(other)) => vec![vec![self.me.to_string(), other.to_string()]],
-                    Some(channel) => vec![vec![channel.to_string()]],
-                    None => {
-                        let own = "SELECT channel FROM members WHERE name = $1 AND has_left = 0 UNION SELECT $1";
-                        self.db.all::<String>(own, params![self.me])?.into_iter().map(|reader| vec![reader]).collect()
-                    }
-                };
-                self.db.search_messages(MESSAGE, &any_of, words, before, limit)
-            }
+            (None, Some(words), address) => self.search(words, address, before, limit),
             (None, None, address) => {
-                select("m.place = $2", &self.place(&address.unwrap_or(Address::Channel(Channel::team()))))
+                select("place", self.place(&address.unwrap_or(Address::Channel(Channel::team()))).to_value())
             }
         }
     }
@@ -86,11 +76,9 @@ impl Store {
         let words = selection.search.as_deref().unwrap_or_default().split_whitespace();
         let escaped =
             |word: &str| word.to_ascii_lowercase().replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
-        let query = "SELECT number, at, public FROM activity WHERE owner = $1 AND number < $2 AND lower(public) LIKE $3 ESCAPE '\\'
-                     ORDER BY number DESC LIMIT $4";
         let pattern = words.map(escaped).fold("%".to_owned(), |pattern, word| pattern + &word + "%");
         let (before, limit) = (selection.before.unwrap_or(i64::MAX), i64::from(selection.limit));
-        Ok((self.published(&agent)?.0, self.db.all(query, params![agent, before, pattern, limit])?))
+        Ok((self.published(&agent)?.0, self.db.all(self.db.named(&GLIMPSES), params![agent, before, pattern, limit])?))
     }
 
     /// Everyone that this principal may write to, each with whether it is an agent.
@@ -110,6 +98,11 @@ impl Store {
              AND ({READABLE} OR EXISTS (SELECT 1 FROM deliveries WHERE recipient = $1 AND message = $2)))"
         );
         if self.db.one(&query, params![self.me, id])? { Ok(()) } else { Err(Refusal::UnknownMessage(id).into()) }
+    }
+
+    /// The first message of its thread. One that is gone or out of sight stands for itself.
+    pub(super) fn thread_of(&self, id: MessageId) -> Result<MessageId> {
+        self.db.one("SELECT coalesce((SELECT thread FROM messages WHERE id = $1), $1)", params![id])
     }
 
     pub(super) fn place(&self, address: &Address) -> String {

@@ -1,7 +1,7 @@
 //! Squares the store with what a container left behind. This is where "exactly once" is kept.
 
+use super::database::Durability;
 use super::sql::{Json, damaged, params};
-use super::sqlite::Durability;
 use super::{Result, Resumption, Store, Write};
 use crate::briefing::{self, notices};
 use crate::config::Budget;
@@ -21,13 +21,15 @@ impl Store {
     ) -> Result<(Recovered, Resumption)> {
         self.write(Durability::Crash, |write| {
             let ended = write.session()?;
-            write
-                .db
-                .execute("DELETE FROM commands WHERE agent = $1 AND id = $2", params![write.me, clearing.command])?;
+            write.db.run("DELETE FROM commands WHERE agent = $1 AND id = $2", params![write.me, clearing.command])?;
             if clearing.blame == Blame::Input {
                 write.strike_unseen()?;
             }
-            let requeued = match write.final_note(&ended, clearing.ending.as_ref())? {
+            let stranded = (ended.begun && transcript.is_missing).then(|| Ending::Reconstruct {
+                why: "its conversation is not on this host".to_owned(),
+                carry_on: ended.unfinished,
+            });
+            let requeued = match write.final_note(&ended, clearing.ending.as_ref().or(stranded.as_ref()))? {
                 Some(handoff) => write.rotate(&ended, handoff).map(|()| false)?,
                 None => write.reconcile(&ended, transcript)?,
             };
@@ -63,7 +65,7 @@ impl Write<'_> {
     fn strike_unseen(&self) -> Result<()> {
         let update = "UPDATE deliveries SET strikes = strikes + 1
                       WHERE recipient = $1 AND delivered_at IS NOT NULL AND seen_at IS NULL";
-        self.db.execute(update, params![self.me]).map(drop)
+        self.db.run(update, params![self.me])
     }
 
     /// Messages written to the session and not known to be in its transcript, each with whether it was seen.
@@ -140,7 +142,7 @@ impl Write<'_> {
         self.update_session("unfinished", false)?;
         // No turn will see these now, so no schedule is to wait for that.
         let forget = "UPDATE schedules SET message = NULL WHERE owner = $1 AND message = $2";
-        self.unseen()?.iter().try_for_each(|id| self.db.execute(forget, params![self.me, id]).map(drop))?;
+        self.unseen()?.iter().try_for_each(|id| self.db.run(forget, params![self.me, id]))?;
         self.record(&Activity::Interrupted { by: Some(by.clone()) })?;
         self.answer_people(Voice::Supervisor, notices::stopped_before_answer)?;
         self.tell(self.me, Voice::Supervisor, &notices::stopped_you(by), None, Urgency::Later).map(drop)

@@ -55,6 +55,10 @@ pub enum Refusal {
     TooManyChannels(i64),
     #[error("your settings (may.{verb}) do not let you {verb} {whom}")]
     MayNot { verb: &'static str, whom: String },
+    #[error(
+        "the store's policies do not allow this ({0}); after a change to [may], an operator runs `verger store sync`"
+    )]
+    NotGranted(String),
     #[error("{0} is on the team, so a script cannot go by that name")]
     OriginTaken(Name),
     #[error("a message from outside cannot interrupt, answer or be owed an answer")]

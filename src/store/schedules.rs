@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::database::Durability;
 use super::sending::Post;
 use super::sql::params;
-use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::config::Errand;
 use crate::event::{Activity, Moment};
@@ -36,7 +36,7 @@ impl Store {
             let Some((seen, known)) = write.db.first::<(String, Option<String>)>(query, params![write.me, key])? else {
                 return Ok(());
             };
-            write.db.execute(
+            write.db.run(
                 "UPDATE schedules SET error = $3 WHERE owner = $1 AND key = $2",
                 params![write.me, key, outcome.err()],
             )?;
@@ -59,7 +59,7 @@ impl Store {
             let message = (!news.is_empty()).then(|| write.post_freely(write.me, &post)).transpose()?;
             let update =
                 "UPDATE schedules SET seen = $3, message = coalesce($4, message) WHERE owner = $1 AND key = $2";
-            write.db.execute(update, params![write.me, key, seen, message]).map(drop)
+            write.db.run(update, params![write.me, key, seen, message])
         })
     }
 
@@ -102,10 +102,10 @@ impl Write<'_> {
             };
             let upsert = "INSERT INTO schedules (owner, key, last_at, message) VALUES ($1, $2, $3, $4)
                           ON CONFLICT (owner, key) DO UPDATE SET last_at = $3, message = $4";
-            self.db.execute(upsert, params![self.me, schedule.key, self.now, message])?;
+            self.db.run(upsert, params![self.me, schedule.key, self.now, message])?;
         }
         let delete = "DELETE FROM schedules WHERE owner = $1 AND key = $2";
-        last.keys().try_for_each(|removed| self.db.execute(delete, params![self.me, removed]).map(drop))?;
+        last.keys().try_for_each(|removed| self.db.run(delete, params![self.me, removed]))?;
         Ok(due)
     }
 }

@@ -1,4 +1,4 @@
--- Format 1. Times are milliseconds since the Unix epoch, and money is millionths of a dollar.
+-- Format 1, for both back ends. Times are milliseconds since the Unix epoch, and money is millionths of a dollar.
 
 CREATE TABLE principals (
     name     TEXT PRIMARY KEY,
@@ -7,13 +7,19 @@ CREATE TABLE principals (
     is_gone  INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
 
--- One row, which spares each command a comparison of the whole roster.
-CREATE TABLE roster (fingerprint TEXT NOT NULL) STRICT;
-INSERT INTO roster VALUES ('');
+-- What each host's files last said. The fingerprint spares each command a comparison of the whole roster.
+CREATE TABLE rosters (
+    host         TEXT PRIMARY KEY,
+    fingerprint  TEXT NOT NULL,
+    has_team_cap INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE agents (
     name        TEXT PRIMARY KEY REFERENCES principals,
     epoch       INTEGER NOT NULL,
+    -- Where its latest daemon ran.
+    host        TEXT NOT NULL,
+    host_name   TEXT NOT NULL,
     status      TEXT,
     state_since INTEGER,
     -- The most that the model requests now in flight can cost.
@@ -86,23 +92,14 @@ CREATE TABLE messages (
     hops         INTEGER NOT NULL DEFAULT 0,
     is_withdrawn INTEGER NOT NULL DEFAULT 0,
     retry_key    TEXT,
+    -- What a search finds it by, where the database does not work that out itself.
+    terms        TEXT,
     text         TEXT NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX messages_by_key ON messages (sender, retry_key) WHERE retry_key IS NOT NULL;
 CREATE INDEX messages_by_place ON messages (place, id);
 CREATE INDEX messages_by_post ON messages (place, post) WHERE post IS NOT NULL;
 CREATE INDEX messages_by_thread ON messages (thread, id) WHERE thread IS NOT NULL;
-
--- Indexing would slow every send, so it is done after each turn and before each search, up to this id.
-CREATE TABLE indexed (message INTEGER NOT NULL) STRICT;
-INSERT INTO indexed VALUES (0);
-CREATE VIRTUAL TABLE message_index USING fts5 (
-    readers, text, content = '', contentless_delete = 1,  tokenize = 'porter unicode61 remove_diacritics 2'
-);
-INSERT INTO message_index (message_index, rank) VALUES ('usermerge', 2);
-CREATE TRIGGER unindex_message AFTER DELETE ON messages BEGIN
-    DELETE FROM message_index WHERE rowid = old.id;
-END;
 
 -- queued -> written (to the session) -> kept (in its transcript, or read by a person); or set_aside, or cancelled.
 CREATE TABLE deliveries (
@@ -147,12 +144,6 @@ CREATE INDEX deliveries_awaited ON deliveries (recipient, message) WHERE awaited
 CREATE INDEX deliveries_due ON deliveries (due_at) WHERE owed = 1 AND due_at IS NOT NULL;
 CREATE INDEX deliveries_set_aside ON deliveries (recipient, message) WHERE stage = 'set_aside';
 
--- With no statistics SQLite takes the primary key for as narrow as these indexes, and walks a recipient's whole history.
-ANALYZE sqlite_schema;
-INSERT INTO sqlite_stat1 VALUES ('deliveries', 'deliveries', '1000000 100000 1'), ('deliveries', 'deliveries_by_message', '1000000 2');
-INSERT INTO sqlite_stat1 SELECT 'deliveries', name, '100 10 5 2 1' FROM sqlite_schema WHERE tbl_name = 'deliveries' AND sql LIKE '%WHERE%';
-ANALYZE sqlite_schema;
-
 CREATE TABLE schedules (
     owner   TEXT NOT NULL REFERENCES principals,
     key     TEXT NOT NULL,
@@ -172,6 +163,7 @@ CREATE TABLE commands (
     is_urgent INTEGER NOT NULL,
     body     TEXT NOT NULL
 ) STRICT;
+CREATE INDEX commands_by_agent ON commands (agent);
 
 CREATE TABLE sessions (
     owner          TEXT NOT NULL REFERENCES principals,
@@ -239,10 +231,3 @@ CREATE TABLE memories (
     terms      TEXT NOT NULL
 ) STRICT;
 CREATE INDEX memories_by_owner ON memories (owner);
-CREATE VIRTUAL TABLE memory_index USING fts5 (terms, content = memories, content_rowid = id, tokenize = ascii);
-CREATE TRIGGER index_memory AFTER INSERT ON memories BEGIN
-    INSERT INTO memory_index (rowid, terms) VALUES (new.id, new.terms);
-END;
-CREATE TRIGGER unindex_memory AFTER DELETE ON memories BEGIN
-    INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', old.id, old.terms);
-END;

@@ -2,15 +2,17 @@
 
 use serde::Serialize;
 
+use super::database::Durability;
+use super::operations::QUEUE_LENGTH;
+use super::postgres::message_terms;
 use super::refusal::{MAX_KEY, nearest_of};
 use super::sql::params;
-use super::sqlite::Durability;
 use super::{Refusal, Result, Store, Write};
 use crate::briefing::notices;
 use crate::event::{Activity, MAX_RECORDED};
 use crate::message::{
     Address, Channel, Draft, MAX_HOPS, MAX_QUEUE, MAX_REFS, MAX_TEXT, MessageId, Name, Owes, Terms, Urgency, Voice,
-    check_text, clip, mentions,
+    check_text, clip, joined, mentions,
 };
 
 /// What became of a message that was sent.
@@ -79,9 +81,8 @@ impl Store {
         if !(1..=MAX_KEY).contains(&key.len()) {
             return Err(Refusal::BadKey.into());
         }
-        let query =
-            "SELECT id, text = $3 AND lower(address) = lower($4) FROM messages WHERE sender = $1 AND retry_key = $2";
-        match self.db.first(query, params![self.me, key, draft.text, draft.to])? {
+        let query = "SELECT id, text = $3 AND lower(address) = $4 FROM messages WHERE sender = $1 AND retry_key = $2";
+        match self.db.first(query, params![self.me, key, draft.text, draft.to.to_ascii_lowercase()])? {
             Some((id, false)) => Err(Refusal::KeyInUse(id).into()),
             same => Ok(same.map(|(id, _)| id)),
         }
@@ -182,7 +183,10 @@ impl Write<'_> {
 
     fn voice_of(&self, draft: &Draft) -> Result<Voice> {
         let Some(origin) = &draft.origin else { return Ok(self.store.voice) };
-        if self.db.one("SELECT EXISTS (SELECT 1 FROM principals WHERE lower(name) = lower($1))", params![origin])? {
+        if self.db.one(
+            "SELECT EXISTS (SELECT 1 FROM principals WHERE lower(name) = $1)",
+            params![origin.as_str().to_ascii_lowercase()],
+        )? {
             Err(Refusal::OriginTaken(origin.clone()).into())
         } else if draft.urgency == Urgency::Now
             || draft.owes.is_some()
@@ -197,12 +201,11 @@ impl Write<'_> {
 
     fn to_one(&self, draft: &Draft) -> Result<(Address, Vec<Reader>)> {
         let (name, is_agent) = self.store.principal(&draft.to)?;
-        let waiting = "SELECT count(*) FROM deliveries WHERE recipient = $1 AND stage = 'queued' AND is_direct = 1";
         if name == *self.me {
             Err(Refusal::ToSelf.into())
         } else if draft.invite.is_some() || draft.close {
             Err(Refusal::NotAChannel.into())
-        } else if self.db.one::<i64>(waiting, params![name])? >= MAX_QUEUE {
+        } else if self.db.one::<i64>(self.db.named(&QUEUE_LENGTH), params![name])? >= MAX_QUEUE {
             Err(Refusal::QueueFull(name).into())
         } else {
             Ok((Address::One(name.clone()), vec![Reader { name, is_agent, is_addressed: true, owes: true }]))
@@ -300,16 +303,17 @@ impl Write<'_> {
     pub(super) fn insert(&self, post: &Post) -> Result<MessageId> {
         let Post { to, voice, origin, text, re, terms, key, hops } = post;
         let number = to.channel().map(|channel| self.count_post(channel)).transpose()?;
-        let thread = "SELECT coalesce(thread, id) FROM messages WHERE id = $1";
-        let thread: Option<MessageId> = re.map_or(Ok(None), |re| self.db.first(thread, params![re]))?;
+        let thread = re.map(|re| self.store.thread_of(re)).transpose()?;
+        let place = self.store.place(to);
+        let searchable = self.store.is_shared().then(|| message_terms(&place, &joined(&terms.refs, " "), text));
         self.db.one(
             "INSERT INTO messages (sender, address, place, post, voice, re, thread, sent_at, priority, urgency, owes,
-                                   deadline, refs, hops, retry_key, text, origin)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) RETURNING id",
+                                   deadline, refs, hops, retry_key, text, origin, terms)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) RETURNING id",
             params![
                 self.me,
                 to,
-                self.store.place(to),
+                place,
                 number,
                 voice,
                 re,
@@ -323,7 +327,8 @@ impl Write<'_> {
                 hops,
                 key,
                 text,
-                origin
+                origin,
+                searchable
             ],
         )
     }
@@ -333,7 +338,7 @@ impl Write<'_> {
         let reminds = copy.owed && !copy.awaited && post.terms.owes == Owes::Reply;
         // A deadline wakes both sides, so it lapses where talk is being stopped.
         let due_at = post.terms.deadline.filter(|_| copy.owed && post.hops <= MAX_HOPS);
-        self.db.execute(
+        self.db.run(
             "INSERT INTO deliveries (recipient, message, sender, bytes, urgency, rank, is_direct, is_held, owed, awaited, reminds, due_at,
                                      is_hearsay)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",

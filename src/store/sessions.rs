@@ -2,8 +2,8 @@
 
 use uuid::Uuid;
 
+use super::database::Durability;
 use super::sql::{Json, ToValue, columns, params};
-use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::event::{Handoff, SessionRecord};
 use crate::message::Name;
@@ -51,7 +51,7 @@ impl Store {
 
 impl Write<'_> {
     pub(super) fn open_session(&self, number: i64, unfinished: bool) -> Result<()> {
-        self.db.execute(
+        self.db.run(
             "INSERT INTO sessions (owner, number, claude_id, started_at, rested_at, unfinished)
              VALUES ($1, $2, $3, $4, $4, $5)",
             params![self.me, number, Uuid::new_v4(), self.now, unfinished],
@@ -69,9 +69,9 @@ impl Write<'_> {
     pub(super) fn update_session(&self, column: &'static str, value: impl ToValue) -> Result<()> {
         let update = format!(
             "UPDATE sessions SET {column} = $2
-             WHERE owner = $1 AND number = (SELECT max(number) FROM sessions WHERE owner = $1)"
+             WHERE owner = $1 AND number = (SELECT number FROM sessions WHERE owner = $1 ORDER BY number DESC LIMIT 1)"
         );
-        self.db.execute(&update, params![self.me, value]).map(drop)
+        self.db.run(&update, params![self.me, value])
     }
 
     pub(super) fn handoff_of(&self, session: i64) -> Result<Option<Handoff>> {
@@ -80,6 +80,6 @@ impl Write<'_> {
     }
 
     fn rearm_habits(&self) -> Result<()> {
-        self.db.execute("DELETE FROM fired_habits WHERE owner = $1", params![self.me]).map(drop)
+        self.db.run("DELETE FROM fired_habits WHERE owner = $1", params![self.me])
     }
 }

@@ -4,8 +4,9 @@ use jiff::civil::Date;
 use jiff::{ToSpan, ZonedDateTime};
 use serde::Serialize;
 
+use super::database::Durability;
+use super::operations::{CHARGE_DAY, CHARGE_INSTANCES, CHARGE_MINUTE, TEAM_SPEND};
 use super::sql::{columns, params};
-use super::sqlite::Durability;
 use super::{Result, Store, Write};
 use crate::config::Budget;
 use crate::event::{Charge, Moment, Usd, Wait, WaitReason};
@@ -27,7 +28,7 @@ impl Store {
     /// the request may not be made, if so; it is to be settled either way.
     pub fn reserve(&self, most: Usd, budget: Budget) -> Result<Option<Wait>> {
         self.write(Durability::Crash, |write| {
-            write.db.execute("UPDATE agents SET reserved = reserved + $2 WHERE name = $1", params![write.me, most])?;
+            write.db.run("UPDATE agents SET reserved = reserved + $2 WHERE name = $1", params![write.me, most])?;
             self.over_budget(budget)
         })
     }
@@ -44,7 +45,7 @@ impl Store {
     pub fn raise_budget(&self, agent: &Name, amount: Usd, team: &[Name]) -> Result<()> {
         self.write(Durability::PowerCut, |write| {
             let insert = "INSERT INTO raises (day, agent, owner, amount) VALUES ($1, $2, $3, $4)";
-            write.db.execute(insert, params![today(), agent, write.me, amount])?;
+            write.db.run(insert, params![today(), agent, write.me, amount])?;
             team.iter().for_each(|member| write.wake(member));
             Ok(())
         })
@@ -60,7 +61,8 @@ impl Store {
     /// The budget with today's raises added.
     pub fn budget_today(&self, agent: &Name, budget: Budget) -> Result<Budget> {
         let (own, all) = self.db.one::<(Usd, Usd)>(
-            "SELECT coalesce(sum(amount) FILTER (WHERE agent = $2), 0), coalesce(sum(amount), 0) FROM raises WHERE day = $1",
+            "SELECT CAST(coalesce(sum(amount) FILTER (WHERE agent = $2), 0) AS BIGINT), CAST(coalesce(sum(amount), 0) AS BIGINT)
+             FROM raises WHERE day = $1",
             params![today(), agent],
         )?;
         Ok(Budget { daily: budget.daily + own, team_daily: budget.team_daily.map(|cap| cap + all) })
@@ -74,13 +76,14 @@ impl Store {
     /// To the minute, and as far back as the agent's history goes.
     pub fn spent_since(&self, agent: &Name, since: Moment) -> Result<Usd> {
         self.db.one(
-            "SELECT coalesce(sum(cost), 0) FROM recent_spend WHERE owner = $1 AND minute >= $2 / 60000",
+            "SELECT CAST(coalesce(sum(cost), 0) AS BIGINT) FROM recent_spend WHERE owner = $1 AND minute >= $2 / 60000",
             params![agent, since],
         )
     }
 
-    pub fn team_spent_today(&self) -> Result<Usd> {
-        self.db.one("SELECT coalesce(sum(cost), 0) FROM spend WHERE day = $1", params![today()])
+    /// `None` for an agent on a shared store that knows of no cap.
+    pub fn team_spent_today(&self) -> Result<Option<Usd>> {
+        self.db.first(self.db.named(&TEAM_SPEND), params![today(), self.is_trusted()])
     }
 
     /// What this agent can still spend, or give to an instance.
@@ -94,7 +97,8 @@ impl Store {
 
     /// What its live instances have left of their allowances.
     fn lent(&self) -> Result<Usd> {
-        let query = "SELECT coalesce(sum(allowance - spent), 0) FROM instances WHERE starter = $1 AND stage = 'live' AND spent < allowance";
+        let query = "SELECT CAST(coalesce(sum(allowance - spent), 0) AS BIGINT) FROM instances
+                     WHERE starter = $1 AND stage = 'live' AND spent < allowance";
         self.db.one(query, params![self.me])
     }
 
@@ -110,8 +114,12 @@ impl Store {
             }
             _ if is_spent && self.lent()? > Usd(0) => format!("what its instances leave of today's {}", budget.daily),
             _ if is_spent => format!("today's {}", budget.daily),
-            Some(cap) if self.team_spent_today()? >= cap => format!("the team's {cap} for today"),
-            Some(_) | None => return Ok(None),
+            Some(cap) => match self.team_spent_today()? {
+                Some(spent) if spent < cap => return Ok(None),
+                Some(_) => format!("the team's {cap} for today"),
+                None => return Ok(Some(Wait::new(WaitReason::Budget, "the team's cap needs `verger store sync`"))),
+            },
+            None => return Ok(None),
         };
         let detail = format!("{spent} is spent; `verger budget {} +10` raises it", self.me.base());
         let midnight = ZonedDateTime::now().tomorrow().and_then(|day| day.start_of_day());
@@ -128,24 +136,16 @@ impl Write<'_> {
     }
 
     fn settle_request(&self, agent: &Name, reserved: Usd, charge: Charge) -> Result<()> {
-        self.db.execute("UPDATE agents SET reserved = reserved - $2 WHERE name = $1", params![agent, reserved])?;
+        self.db.run("UPDATE agents SET reserved = reserved - $2 WHERE name = $1", params![agent, reserved])?;
         if charge == Charge::default() {
             return Ok(());
         }
-        let mut payer = agent.clone();
-        while let Some(instance) = self.store.instance(&payer)? {
-            self.db.execute("UPDATE instances SET spent = spent + $2 WHERE name = $1", params![payer, charge.cost])?;
-            payer = instance.starter;
+        let Charge { cost, tokens } = charge;
+        if agent.is_instance() {
+            self.db.run(self.db.named(&CHARGE_INSTANCES), params![agent, cost])?;
         }
-        let by_minute = "INSERT INTO recent_spend (owner, minute, cost) VALUES ($1, $2 / 60000, $3)
-                         ON CONFLICT (owner, minute) DO UPDATE SET cost = recent_spend.cost + $3";
-        self.db.execute(by_minute, params![payer, self.now, charge.cost])?;
-        let upsert = "INSERT INTO spend (day, owner, cost, input_tokens, output_tokens) VALUES ($1, $2, $3, $4, $5)
-                      ON CONFLICT (day, owner) DO UPDATE SET cost = spend.cost + $3,
-                          input_tokens = spend.input_tokens + $4, output_tokens = spend.output_tokens + $5";
-        self.db
-            .execute(upsert, params![today(), payer, charge.cost, charge.tokens.input, charge.tokens.output])
-            .map(drop)
+        self.db.run(self.db.named(&CHARGE_MINUTE), params![agent, cost, self.now])?;
+        self.db.run(self.db.named(&CHARGE_DAY), params![agent, cost, today(), tokens.input, tokens.output])
     }
 }
 

@@ -9,9 +9,16 @@ use crate::message::{Address, Channel, MessageId, Name, Owes, Priority, Referenc
 
 #[derive(Clone, Debug)]
 pub enum Value {
-    Null,
+    Null(Kind),
     Integer(i64),
     Text(String),
+}
+
+/// PostgreSQL has to be told that of a null too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Integer,
+    Text,
 }
 
 /// The values of `$1`, `$2` and so on.
@@ -24,6 +31,8 @@ pub(super) use params;
 pub struct Json<T>(pub T);
 
 pub trait ToValue {
+    const KIND: Kind;
+
     fn to_value(&self) -> Value;
 }
 
@@ -34,21 +43,29 @@ pub trait FromRow: Sized {
 
 pub type Row = std::iter::Peekable<std::vec::IntoIter<Value>>;
 
+pub fn decoded<T: FromRow>(rows: Vec<Vec<Value>>) -> Result<Vec<T>> {
+    rows.into_iter().map(|values| T::from_row(&mut values.into_iter().peekable())).collect()
+}
+
 impl<T: ToValue + ?Sized> ToValue for &T {
+    const KIND: Kind = T::KIND;
+
     fn to_value(&self) -> Value {
         (**self).to_value()
     }
 }
 
 impl<T: ToValue> ToValue for Option<T> {
+    const KIND: Kind = T::KIND;
+
     fn to_value(&self) -> Value {
-        self.as_ref().map_or(Value::Null, T::to_value)
+        self.as_ref().map_or(Value::Null(T::KIND), T::to_value)
     }
 }
 
 impl<T: FromRow> FromRow for Option<T> {
     fn from_row(row: &mut Row) -> Result<Self> {
-        match row.next_if(|value| matches!(value, Value::Null)) {
+        match row.next_if(|value| matches!(value, Value::Null(_))) {
             Some(_) => Ok(None),
             None => T::from_row(row).map(Some),
         }
@@ -56,12 +73,16 @@ impl<T: FromRow> FromRow for Option<T> {
 }
 
 impl ToValue for str {
+    const KIND: Kind = Kind::Text;
+
     fn to_value(&self) -> Value {
         Value::Text(self.to_owned())
     }
 }
 
 impl<T: Serialize> ToValue for Json<T> {
+    const KIND: Kind = Kind::Text;
+
     fn to_value(&self) -> Value {
         Value::Text(serde_json::to_string(&self.0).expect("stored types have only string keys"))
     }
@@ -77,6 +98,8 @@ impl<T: DeserializeOwned> FromRow for Json<T> {
 macro_rules! column {
     ($type:ty, $kind:ident, $to:expr, $from:expr) => {
         impl ToValue for $type {
+            const KIND: Kind = Kind::$kind;
+
             fn to_value(&self) -> Value {
                 let convert: fn(&$type) -> _ = $to;
                 Value::$kind(convert(self))

@@ -1,9 +1,10 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::fs;
 use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use jiff::Timestamp;
+use rustix::process::Pid;
 use serde::Serialize;
 
 use super::text::{DIM, GOOD, Line, NOTABLE, PLAIN, STRONG, TROUBLE, local_time, table, tokens};
@@ -11,7 +12,7 @@ use crate::config::{Endpoint, Home};
 use crate::control::{Vitals, Watch};
 use crate::event::{Moment, State, Status, Usd, Wait, WaitReason, brief_duration};
 use crate::message::Name;
-use crate::store::{self, Store};
+use crate::store::{self, Elsewhere, Standing, Store, StoreError};
 
 /// A daemon answers in well under a millisecond, unless it is frozen.
 const DAEMON_PATIENCE: Duration = Duration::from_secs(2);
@@ -22,6 +23,8 @@ const SHOWN_HOSTS: usize = 3;
 #[derive(Debug, Serialize)]
 pub struct AgentView {
     pub name: Name,
+    /// Where it runs or last ran, if that is another host.
+    pub host: Option<String>,
     pub state: State,
     /// What it waits for, in a word or two; or why it failed, or is restarting.
     pub reason: Option<String>,
@@ -65,10 +68,24 @@ pub struct AgentView {
 
 impl AgentView {
     pub fn read(home: &Home, store: &Store, name: &Name) -> store::Result<Self> {
-        let mut watch = Watch::open(&home.run_folder(), name);
-        let vitals = watch.as_mut().and_then(|watch| watch.next(Some(DAEMON_PATIENCE)).transpose());
-        let standing = store.standing(name)?;
-        let pid = watch.filter(|_| vitals.is_some()).and_then(|watch| watch.daemon().ok());
+        let daemon = Daemon::ask(home, name);
+        Ok(Self::of(home, name, daemon.using(store), store.standing(name)?, store.elsewhere(name)?))
+    }
+
+    /// What its daemon says while the store cannot be reached. `None` if it has none here.
+    pub fn without_store(home: &Home, name: &Name, error: &StoreError) -> Option<Self> {
+        let mut daemon = Daemon::ask(home, name);
+        daemon.vitals.as_mut()?.as_mut().ok()?.store_trouble.get_or_insert_with(|| error.to_string());
+        Some(Self::of(home, name, daemon, Standing::default(), None))
+    }
+
+    fn of(
+        home: &Home,
+        name: &Name,
+        Daemon { vitals, pid }: Daemon,
+        standing: Standing,
+        elsewhere: Option<Elsewhere>,
+    ) -> Self {
         let stored = standing.status.clone();
         let Status { mut refused, mut failed_servers, claude_version, .. } = stored.clone();
         let daemon_version = vitals.as_ref().and_then(|vitals| Some(vitals.as_ref().ok()?.version.clone()));
@@ -81,6 +98,20 @@ impl AgentView {
             Some(Ok(Vitals { ready: true, .. })) => stored,
             Some(Ok(_)) => only(State::Starting, None),
             Some(Err(_)) => Status { detail: Some("its daemon does not answer".to_owned()), wait: None, ..stored },
+            None if let Some(there) = &elsewhere => match there.heard_at {
+                Some(at) if !there.is_alive() => only(
+                    State::Stopped,
+                    Some(&format!(
+                        "silent since {}: its host is down or cut off, or its daemon was killed",
+                        local_time(at)
+                    )),
+                ),
+                Some(_) => stored,
+                None if stored.state == State::Failed => Status { wait: None, ..stored },
+                None => only(State::Stopped, None),
+            },
+            // It has been added on another host, and has never run.
+            None if !home.agent_file(name).exists() && standing.session.is_none() => stored,
             None => {
                 let config = home.load_agent(name);
                 if let Ok(config) = &config {
@@ -95,8 +126,9 @@ impl AgentView {
                 Status { config_error, wait: None, ..status }
             }
         };
-        Ok(Self {
+        Self {
             name: name.clone(),
+            host: elsewhere.map(|there| there.host),
             state: status.state,
             wait_passes: status.wait.as_ref().is_some_and(|wait| {
                 wait.is_progress() || matches!(wait.reason, WaitReason::RateLimit | WaitReason::Outage)
@@ -128,7 +160,7 @@ impl AgentView {
             daemon_outdated: pid
                 .and_then(|pid| built_at(pid.as_raw_pid()))
                 .is_some_and(|daemon| Some(daemon) < built_at("self")),
-        })
+        }
     }
 
     /// Why it is as it is, and what would change that.
@@ -136,7 +168,11 @@ impl AgentView {
         let reason = self.reason.iter().chain(&self.detail).cloned().collect::<Vec<_>>().join(": ");
         let next = match self.state {
             _ if self.has_ended => Some("it has ended".to_owned()),
-            State::Stopped | State::Failed => Some(format!("`verger start {}` starts it", self.name.base())),
+            State::Stopped | State::Failed => Some(format!(
+                "`verger start {}` {}starts it",
+                self.name.base(),
+                if self.host.is_some() { "there " } else { "" }
+            )),
             _ => self.until.map(|until| format!("next try at {}", local_time(until))),
         };
         let parts: Vec<_> = [reason].into_iter().filter(|reason| !reason.is_empty()).chain(next).collect();
@@ -145,7 +181,8 @@ impl AgentView {
 
     /// Its name and state, in a sentence.
     pub fn summary(&self) -> String {
-        format!("{} is {}{}", self.name, self.state, self.why().map(|why| format!(": {why}")).unwrap_or_default())
+        let host = self.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+        format!("{} is {}{host}{}", self.name, self.state, self.why().map(|why| format!(": {why}")).unwrap_or_default())
     }
 
     /// Whatever keeps it from its work, and that time alone will not mend.
@@ -177,7 +214,11 @@ impl AgentView {
     }
 
     fn faults(&self) -> Vec<String> {
-        let kept = if self.pid.is_some() { "the last good settings are in use" } else { "it cannot start" };
+        let kept = if self.pid.is_some() || self.host.is_some() {
+            "the last good settings are in use"
+        } else {
+            "it cannot start"
+        };
         let notes = [
             self.config_error.as_ref().map(|error| format!("{error} ({kept})")),
             (self.set_aside > 0).then(|| format!("messages set aside: {}", self.set_aside)),
@@ -205,6 +246,37 @@ impl AgentView {
     }
 }
 
+/// What an agent's daemon on this host says of itself. Its vitals are an error if it does not answer.
+struct Daemon {
+    vitals: Option<io::Result<Vitals>>,
+    pid: Option<Pid>,
+}
+
+impl Daemon {
+    fn ask(home: &Home, name: &Name) -> Self {
+        let mut watch = Watch::open(&home.run_folder(), name);
+        let vitals = watch.as_mut().and_then(|watch| watch.next(Some(DAEMON_PATIENCE)).transpose());
+        Self { pid: watch.filter(|_| vitals.is_some()).and_then(|watch| watch.daemon().ok()), vitals }
+    }
+
+    /// Mail written to one store never reaches a daemon that reads another.
+    fn using(mut self, store: &Store) -> Self {
+        if let Some(Ok(vitals)) = &mut self.vitals
+            && vitals.ready
+            && vitals.store_id != store.id()
+        {
+            vitals.store_trouble =
+                Some("its daemon uses another store than this command; `verger restart` moves it".to_owned());
+        }
+        self
+    }
+}
+
+/// Those of this host, and those of any other that shares the store.
+pub fn all_agents(home: &Home, store: &Store) -> store::Result<Vec<Name>> {
+    Ok(home.agents().into_iter().chain(store.shared_agents()?).collect::<BTreeSet<_>>().into_iter().collect())
+}
+
 pub fn status_table(agents: &[AgentView]) -> Vec<Line> {
     let now = Moment::from(Timestamp::now());
     let age = |moment: Option<Moment>| moment.map(|moment| brief_duration(now.since(moment)));
@@ -218,7 +290,8 @@ pub fn status_table(agents: &[AgentView]) -> Vec<Line> {
         };
         let share = agent.context_window.and_then(|window| (agent.context_tokens * 100).checked_div(window));
         [
-            Line::styled(STRONG, &agent.name),
+            Line::styled(STRONG, &agent.name)
+                .then(DIM, agent.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default()),
             Line::styled(style, agent.state),
             age(agent.since).unwrap_or_default().into(),
             agent.session.map(|number| number.to_string()).unwrap_or_default().into(),

@@ -6,7 +6,7 @@ mod mail;
 mod report;
 mod text;
 
-pub use agent::{AgentView, status_table};
+pub use agent::{AgentView, all_agents, status_table};
 pub use history::entry_lines;
 pub use mail::{message_lines, obligation_table};
 pub use report::Report;

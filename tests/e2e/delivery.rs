@@ -3,7 +3,6 @@ use std::fs;
 use serde_json::json;
 use verger::message::{Draft, MAX_TEXT, Name};
 use verger::scripted::Reply;
-use verger::store::Store;
 
 use crate::support::*;
 use crate::{HELD, await_held, release};
@@ -58,7 +57,7 @@ fn a_backlog_goes_oldest_first_in_bounded_batches() {
     let team = Team::new();
     team.agent("dev", "");
     team.ok(&["status"]);
-    let store = Store::open(&team.home.store_file(), Name::agent("ada").unwrap(), Box::new(|_| None)).unwrap();
+    let store = team.open_store(Box::new(|_| None));
     let marks: Vec<_> = (0..250).map(|number| format!("MARK-{number}.")).collect();
     for mark in &marks {
         store.send(&Draft { to: "dev".into(), text: mark.clone(), ..Draft::default() }).unwrap();
@@ -140,14 +139,16 @@ fn final_text_never_goes_to_an_agent_and_a_reply_that_is_owed_is_asked_for_once(
 #[test]
 #[ignore = "needs scripts/test"]
 fn a_sender_that_dies_right_after_its_commit_still_wakes_the_daemon() {
-    let team = Team::running("");
+    let team = Team::on_sqlite();
+    team.agent("dev", "");
+    team.ok(&["start", "dev"]);
     // The sender's end of the doorbell passes to a process that outlives the commit, and is then killed.
     let (folder, holder) = (team.home.run_folder(), std::sync::mpsc::channel());
     let doorbell = move |agent: &Name| {
         let connection = verger::control::knock(&folder, agent)?;
         holder.0.send(std::process::Command::new("sleep").arg("60").stdin(connection).spawn().unwrap()).ok().and(None)
     };
-    let store = Store::open(&team.home.store_file(), Name::agent("ada").unwrap(), Box::new(doorbell)).unwrap();
+    let store = team.open_store(Box::new(doorbell));
     store.send(&Draft { to: "dev".into(), text: "LAST-WORDS".into(), ..Draft::default() }).unwrap();
     // Nothing polls.
     team.assert_no_request(2_000);

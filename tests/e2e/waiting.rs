@@ -111,7 +111,9 @@ fn podman_that_cannot_be_reached_is_waited_for() {
 #[test]
 #[ignore = "needs scripts/test"]
 fn a_store_that_stays_locked_is_waited_for() {
-    let team = Team::running("");
+    let team = Team::on_sqlite();
+    team.agent("dev", "");
+    team.ok(&["start", "dev"]);
     let request = team.ask("Work.");
     let other = rusqlite::Connection::open(team.home.store_file()).unwrap();
     other.busy_timeout(PATIENCE).unwrap();

@@ -1,6 +1,7 @@
 //! A team in a scratch home, driven through the real binary, with a scripted model.
 #![allow(dead_code, clippy::unwrap_used, reason = "each program uses its own part, and fails by panicking")]
 
+pub mod database;
 pub mod github;
 pub mod postgres;
 pub mod tls;
@@ -22,6 +23,9 @@ use tempfile::TempDir;
 use verger::config::Home;
 use verger::message::Name;
 use verger::scripted::{Model, Reply, Request};
+use verger::store::{Doorbell, Store};
+
+use self::database::Database;
 
 pub const KEY: &str = "made-up-key-7f3a";
 /// The default image with `tests/e2e/Containerfile` on top.
@@ -39,6 +43,11 @@ pub struct Team {
     /// Given to every command.
     pub env: Vec<(&'static str, PathBuf)>,
     pub scratch: TempDir,
+    /// The address of its store, if that is on PostgreSQL.
+    pub store: Option<String>,
+    pub database: Option<Database>,
+    /// Words that go before every command.
+    pub wrapper: Vec<String>,
     /// Requests that came while another agent's was awaited.
     set_by: RefCell<Vec<Request>>,
 }
@@ -58,9 +67,27 @@ impl From<Output> for Ran {
 }
 
 impl Team {
+    /// On whichever store the suite is run against.
+    pub fn new() -> Self {
+        Database::if_wanted().map_or_else(Self::on_sqlite, Self::on_postgres)
+    }
+
+    pub fn on_postgres(database: Database) -> Self {
+        let mut team = Self::on_sqlite();
+        team.use_store(database.url());
+        team.database = Some(database);
+        team
+    }
+
+    pub fn use_store(&mut self, url: String) {
+        self.store = Some(url);
+        self.configure("");
+        self.ok(&["store", "init"]);
+    }
+
     /// Its home has a space and an accent, and is too long for a socket's address. Its Podman service
     /// is its own, so a test may kill it.
-    pub fn new() -> Self {
+    pub fn on_sqlite() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().join(format!("my équipe {}", "x".repeat(90)));
         let env = vec![("VERGER_HOME", root.clone()), ("VERGER_PODMAN_SOCKET", scratch.path().join("podman.sock"))];
@@ -69,6 +96,9 @@ impl Team {
             home: Home::at(&root, scratch.path().into()),
             env,
             scratch,
+            store: None,
+            database: None,
+            wrapper: Vec::new(),
             set_by: RefCell::default(),
         };
         team.configure("");
@@ -93,11 +123,27 @@ impl Team {
     }
 
     pub fn configure(&self, settings: &str) {
-        self.write("verger.toml", &format!("me = \"ada\"\napi.base_url = \"{}\"\n{settings}", self.model.url()));
+        let store = self.store.as_ref().map(|url| format!("store = {url:?}\n")).unwrap_or_default();
+        self.write("verger.toml", &format!("{store}me = \"ada\"\napi.base_url = \"{}\"\n{settings}", self.model.url()));
     }
 
     pub fn agent(&self, name: &str, settings: &str) {
         self.write(&format!("agents/{name}/agent.toml"), settings);
+        if self.store.is_some() {
+            // Some tests' settings are wrong on purpose.
+            self.run(&["store", "add", name]);
+        }
+    }
+
+    /// The real store code, as `ada`.
+    pub fn open_store(&self, doorbell: Doorbell) -> Store {
+        let team = self.home.load_team().unwrap();
+        Store::open(&self.home.access(&team, &team.roster.me), team.roster.me.clone(), doorbell).unwrap()
+    }
+
+    pub fn lease(&self, agent: &str) -> Store {
+        let agent = Name::agent(agent).unwrap();
+        Store::lease(&self.home.access(&self.home.load_team().unwrap(), &agent), agent, Box::new(|_| None)).unwrap()
     }
 
     /// Saves a file in the home as an editor does, by renaming.
@@ -116,7 +162,9 @@ impl Team {
     }
 
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
+        let mut words = self.wrapper.iter().map(Path::new).chain([program.as_ref()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         let inherited = ["PATH", "HOME", "USER", "XDG_RUNTIME_DIR", "VERGER_BASE_IMAGE", "http_proxy", "https_proxy"];
         command.env_clear().envs(inherited.iter().filter_map(|name| Some((name, env::var_os(name)?))));
         command.envs(self.env.clone()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -1,4 +1,4 @@
-//! A real PostgreSQL server, in a scratch folder.
+//! A real PostgreSQL server of a test's own, in a scratch folder.
 
 use std::fs;
 use std::net::TcpListener;
@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
+
+use super::database::Database;
 
 pub struct Postgres {
     pub port: u16,
@@ -15,16 +17,45 @@ pub struct Postgres {
 impl Postgres {
     /// Its one user is `postgres`, with no password.
     pub fn start() -> Self {
+        Self::with("", "host all all 127.0.0.1/32 trust")
+    }
+
+    /// With these lines in `postgresql.conf` and in `pg_hba.conf`. The password of `postgres` is its name.
+    pub fn with(settings: &str, access: &str) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let server = Self { port, folder: tempfile::tempdir().unwrap() };
-        assert!(server.control(&["initdb", "-o", "--username=postgres --auth=trust --no-sync"]));
-        assert!(server.control(&["start", "-o", &format!("-p {port} -h 127.0.0.1 -k ''")]));
+        let password = server.folder.path().join("password");
+        fs::write(&password, "postgres").unwrap();
+        let options = format!("--username=postgres --pwfile={} --encoding=UTF8 --no-sync", password.display());
+        assert!(server.control(&["initdb", "-o", &options]));
+        let usual = format!("port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''");
+        fs::write(server.data().join("postgresql.auto.conf"), format!("{usual}\n{settings}\n")).unwrap();
+        fs::write(server.data().join("pg_hba.conf"), format!("{access}\n")).unwrap();
+        server.resume();
         server
+    }
+
+    pub fn database(&self) -> Database {
+        Database::on(&format!("127.0.0.1:{}", self.port))
+    }
+
+    /// With no checkpoint, and no word to its clients.
+    pub fn crash(&self) {
+        assert!(self.control(&["stop", "--mode=immediate"]));
+    }
+
+    pub fn resume(&self) {
+        let log = self.folder.path().join("log");
+        assert!(self.control(&["start", "-l", log.to_str().unwrap()]), "{}", fs::read_to_string(&log).unwrap());
+    }
+
+    fn data(&self) -> PathBuf {
+        self.folder.path().join("data")
     }
 
     fn control(&self, arguments: &[&str]) -> bool {
         let mut command = Command::new(programs().join("pg_ctl"));
-        command.args(arguments).arg("-D").arg(self.folder.path()).stdout(Stdio::null()).stderr(Stdio::null());
+        command.args(arguments).arg("-D").arg(self.data()).stdout(Stdio::null()).stderr(Stdio::null());
         command.status().unwrap().success()
     }
 }
@@ -37,5 +68,7 @@ impl Drop for Postgres {
 
 fn programs() -> PathBuf {
     let versions = fs::read_dir("/usr/lib/postgresql").expect("scripts/test installs PostgreSQL");
-    versions.map(|version| version.unwrap().path().join("bin")).filter(|bin| bin.join("pg_ctl").exists()).max().unwrap()
+    let installed =
+        versions.map(|version| version.unwrap().path().join("bin")).filter(|bin| bin.join("pg_ctl").exists());
+    installed.max().unwrap()
 }

@@ -1,6 +1,7 @@
 //! Puts TLS in front of a server.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 
 use rustls::pki_types::PrivateKeyDer;
@@ -37,4 +38,16 @@ pub fn with_names(plain: SocketAddr, names: &[&str]) -> (SocketAddr, String) {
     };
     std::thread::spawn(move || runtime.block_on(relay));
     (address, pem)
+}
+
+/// Writes `server.crt`, which is its own authority, and its key. Gives the lines for `postgresql.conf`.
+pub fn for_postgres(folder: &Path, names: &[&str]) -> String {
+    let mut subject =
+        rcgen::CertificateParams::new(names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>()).unwrap();
+    subject.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let (key, [certificate_file, key_file]) =
+        (rcgen::KeyPair::generate().unwrap(), ["server.crt", "server.key"].map(|file| folder.join(file)));
+    std::fs::write(&certificate_file, subject.self_signed(&key).unwrap().pem()).unwrap();
+    verger::config::save_privately(&key_file, &key.serialize_pem()).unwrap();
+    format!("ssl = on\nssl_cert_file = '{}'\nssl_key_file = '{}'\n", certificate_file.display(), key_file.display())
 }

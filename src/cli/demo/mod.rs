@@ -97,6 +97,7 @@ fn stage(own_home: &Home, play: &Play, staging: &Staging) -> Result {
         command
             .args(["run", agent.as_str()])
             .env("VERGER_HOME", root.path())
+            .env_remove(crate::config::STORE_VARIABLE)
             .stdin(Stdio::null())
             .stderr(Stdio::null());
         let mut daemon = command.spawn().map_err(failed())?;

@@ -54,7 +54,7 @@ impl Finding {
 pub fn run(home: &Home, agent: Option<&str>, json: bool) -> Result {
     refuse_root()?;
     let agent = agent.map(|typed| home.agent(typed)).transpose()?;
-    agent.iter().try_for_each(|agent| prepare(home, std::slice::from_ref(agent)))?;
+    agent.iter().try_for_each(|agent| prepare(home, std::slice::from_ref(agent)).map(drop))?;
     let team = home.load_team()?;
     let mut findings = Vec::new();
     let mut launches = BTreeMap::new();
@@ -99,9 +99,16 @@ fn row(finding: &Finding) -> [Line; 3] {
 }
 
 fn check_store(home: &Home) -> Finding {
-    let checked =
-        open_store(home).and_then(|store| Ok(store.check()?)).map(|()| home.store_file().display().to_string());
-    let fix = format!("free some space, or restore {} from a backup, on a local disk", home.store_file().display());
+    let server = home.load_team().ok().and_then(|team| home.server(&team, &team.roster.me));
+    let file = home.store_file().display().to_string();
+    let checked = open_store(home).and_then(|store| {
+        store.check()?;
+        Ok(server.as_ref().map_or_else(|| Ok(file.clone()), crate::store::check_url)?)
+    });
+    let fix = match server {
+        Some(_) => "check the server, and `store` in verger.toml".to_owned(),
+        None => format!("free some space, or restore {file} from a backup, on a local disk"),
+    };
     Finding::of("store", checked, &fix)
 }
 

@@ -1,13 +1,19 @@
+mod hosts;
+mod isolation;
+mod moving;
 mod scale;
+#[path = "../../../tests/support/database.rs"]
+mod scratch;
+mod site;
 mod team;
 
 use std::sync::mpsc;
 
-use tempfile::TempDir;
-
 pub use self::scale::count_steps;
 
+use self::site::Site;
 use super::history::{KEPT_ENTRIES, KEPT_MESSAGES, PRUNE_EVERY};
+use super::sql::params;
 use super::*;
 use crate::config::{Budget, DeclaredChannel, Roster};
 use crate::event::{Activity, Blame, Change, Charge, Clearing, Recovered, Transcript, Usd};
@@ -16,7 +22,7 @@ use crate::message::{Channel, Draft, MAX_QUEUE, MessageId};
 const BUDGET: Budget = Budget { daily: Usd(1_000), team_daily: None };
 
 struct Fixture {
-    folder: TempDir,
+    site: Site,
     ada: Store,
     dev: Store,
 }
@@ -31,19 +37,26 @@ fn draft(to: &str, text: &str) -> Draft {
 
 fn roster(agents: &[&str]) -> Roster {
     let channels = [(Channel::team(), DeclaredChannel::default())].into();
-    Roster { me: name("ada"), agents: agents.iter().map(|agent| name(agent)).collect(), channels }
-}
-
-fn lease(folder: &TempDir, agent: &str) -> Store {
-    Store::lease(&folder.path().join("db"), name(agent), Box::new(|_| None)).unwrap()
+    Roster { me: name("ada"), agents: agents.iter().map(|agent| name(agent)).collect(), channels, has_team_cap: false }
 }
 
 impl Fixture {
     fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let ada = Store::open(&folder.path().join("db"), name("ada"), Box::new(|_| None)).unwrap();
+        Self::at(Site::new(scratch::Database::if_wanted()))
+    }
+
+    fn on_sqlite() -> Self {
+        Self::at(Site::new(None))
+    }
+
+    fn on_postgres() -> Self {
+        Self::at(Site::new(Some(scratch::Database::new())))
+    }
+
+    fn at(site: Site) -> Self {
+        let ada = site.person();
         ada.introduce(&roster(&["dev", "ops", "qa"])).unwrap();
-        Self { dev: lease(&folder, "dev"), ada, folder }
+        Self { dev: site.lease("dev"), ada, site }
     }
 
     fn send(&self) -> MessageId {
@@ -60,7 +73,8 @@ impl Fixture {
     }
 
     fn recover(&self, blame: Blame, standing: &[MessageId], whole: bool) -> Recovered {
-        let transcript = Transcript { begun: true, messages: standing.iter().copied().collect(), whole };
+        let transcript =
+            Transcript { begun: true, messages: standing.iter().copied().collect(), whole, is_missing: false };
         self.dev.recover(&Clearing { blame, ..Clearing::default() }, &transcript, BUDGET).unwrap().0
     }
 
@@ -68,10 +82,11 @@ impl Fixture {
     fn fill(&self, count: i64, stage: &str) {
         let messages = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
                         INSERT INTO messages (sender, address, place, voice, sent_at, text) SELECT 'ada', 'dev', 'ada dev', 'person', 0, 'x' FROM n";
-        self.ada.db.execute(messages, params![count]).unwrap();
-        let deliveries = "INSERT OR IGNORE INTO deliveries (recipient, message, sender, bytes, owed, stage, seen_at)
-                          SELECT 'dev', id, 'ada', 1, 0, $1, 0 FROM messages";
-        self.ada.db.execute(deliveries, params![stage]).unwrap();
+        let owner = self.site.owner();
+        owner.db.execute(messages, params![count]).unwrap();
+        let deliveries = "INSERT INTO deliveries (recipient, message, sender, bytes, owed, stage, seen_at)
+                          SELECT 'dev', id, 'ada', 1, 0, $1, 0 FROM messages WHERE true ON CONFLICT DO NOTHING";
+        owner.db.execute(deliveries, params![stage]).unwrap();
     }
 }
 
@@ -89,15 +104,15 @@ fn the_linked_sqlite_has_the_fix_for_commits_lost_to_a_checkpoint() {
 
 #[test]
 fn the_doorbell_is_rung_before_the_commit_and_let_go_after_it() {
-    let Fixture { folder, dev, .. } = Fixture::new();
+    let Fixture { site, dev, .. } = Fixture::on_sqlite();
     let (tell, told) = mpsc::channel();
     let doorbell = move |_: &Name| {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
         tell.send((dev.waiting_mail().unwrap().is_some(), theirs)).unwrap();
         Some(ours.into())
     };
-    let ada = Store::open(&folder.path().join("db"), name("ada"), Box::new(doorbell)).unwrap();
-    let daemon = lease(&folder, "dev");
+    let ada = Store::open(&site.access("ada"), name("ada"), Box::new(doorbell)).unwrap();
+    let daemon = site.lease("dev");
     let sender = std::thread::spawn(move || ada.send(&draft("dev", "Hello.")).unwrap().id);
     let (had_mail, connection) = told.recv().unwrap();
     std::io::read_to_string(connection).unwrap();
@@ -153,7 +168,7 @@ fn a_suspect_is_set_aside_only_once_a_turn_works_without_it_and_strikes_outlive_
     for batch in [2, 1, 1] {
         assert_eq!(store.collect().len(), batch);
         store.recover(Blame::Input, &[], true);
-        store.dev = lease(&store.folder, "dev");
+        store.dev = store.site.lease("dev");
     }
     assert_eq!(
         (store.dev.collect(false).unwrap(), store.ada.trace(bad).unwrap().deliveries[0].stage),
@@ -170,7 +185,7 @@ fn a_suspect_is_set_aside_only_once_a_turn_works_without_it_and_strikes_outlive_
 #[test]
 fn final_text_answers_each_person_once_and_only_for_what_was_seen() {
     let store = Fixture::new();
-    let from_agent = lease(&store.folder, "qa").send(&draft("dev", "Hello.")).unwrap().id;
+    let from_agent = store.site.lease("qa").send(&draft("dev", "Hello.")).unwrap().id;
     let [first, second, unseen] = [(); 3].map(|()| store.send());
     store.collect();
     store.respond(&[from_agent, first, second]);
@@ -185,7 +200,7 @@ fn final_text_answers_each_person_once_and_only_for_what_was_seen() {
 fn an_agent_cannot_answer_or_probe_mail_that_is_not_its_own() {
     let store = Fixture::new();
     let id = store.send();
-    let attempt = lease(&store.folder, "qa").send(&Draft { re: Some(id), ..draft("ada", "Done.") });
+    let attempt = store.site.lease("qa").send(&Draft { re: Some(id), ..draft("ada", "Done.") });
     assert_eq!(refusal(attempt), Refusal::UnknownMessage(id));
 }
 
@@ -193,7 +208,7 @@ fn an_agent_cannot_answer_or_probe_mail_that_is_not_its_own() {
 fn a_superseded_daemon_can_write_nothing() {
     let store = Fixture::new();
     store.send();
-    let newer = lease(&store.folder, "dev");
+    let newer = store.site.lease("dev");
     assert!(matches!(store.dev.collect(false), Err(StoreError::Superseded)));
     assert_eq!(newer.collect(false).unwrap().0.len(), 1);
 }
@@ -211,7 +226,7 @@ fn history_is_bounded_and_waiting_mail_outlives_it() {
     let waiting = store.send();
     store.fill(KEPT_MESSAGES + 500, "kept");
     store.dev.apply(&vec![Change::Record(Activity::Slept); (KEPT_ENTRIES + PRUNE_EVERY) as usize]).unwrap();
-    let count = |table| store.ada.db.one::<i64>(&format!("SELECT count(*) FROM {table}"), &[]).unwrap();
+    let count = |table| store.site.owner().db.one::<i64>(&format!("SELECT count(*) FROM {table}"), &[]).unwrap();
     assert_eq!((count("activity"), count("messages")), (KEPT_ENTRIES, KEPT_MESSAGES + 1));
     assert_eq!(store.collect(), [(waiting, false)]);
 }
@@ -234,7 +249,7 @@ fn a_reservation_costs_nothing_once_settled_and_everything_if_abandoned() {
     store.dev.reserve(Usd(5_000), BUDGET).unwrap();
     assert_eq!(store.dev.reserve(Usd(700), BUDGET).unwrap(), None);
     store.dev.settle(Usd(5_000), Charge { cost: Usd(300), ..Charge::default() }, BUDGET).unwrap();
-    let next = lease(&store.folder, "dev");
+    let next = store.site.lease("dev");
     assert_eq!(next.spent_today(&name("dev")).unwrap(), Usd(1_000));
     assert!(next.inbox(BUDGET).unwrap().over_budget.is_some());
 }
@@ -243,7 +258,7 @@ fn a_reservation_costs_nothing_once_settled_and_everything_if_abandoned() {
 fn any_query_is_safe_and_finds_only_the_agents_own_memories() {
     let store = Fixture::new();
     store.dev.remember("The café's NEAR port is 8080.").unwrap();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     for query in ["cafe", "\"port", "port* AND (NOT ^terms:x", "NEAR(a b)", "'; DROP TABLE memories; -- ports"] {
         assert_eq!((store.dev.recall(query).unwrap().len(), qa.recall(query).unwrap().len()), (1, 0), "{query}");
     }
@@ -253,7 +268,40 @@ fn any_query_is_safe_and_finds_only_the_agents_own_memories() {
 #[test]
 fn a_store_from_a_later_release_is_refused() {
     let store = Fixture::new();
-    store.ada.db.execute("PRAGMA user_version = 99", &[]).unwrap();
-    let reopened = Store::open(&store.folder.path().join("db"), name("ada"), Box::new(|_| None));
+    let upgrade = if store.ada.is_shared() { "UPDATE team SET format = 99" } else { "PRAGMA user_version = 99" };
+    store.site.owner().db.execute(upgrade, &[]).unwrap();
+    let reopened = Store::open(&store.site.access("ada"), name("ada"), Box::new(|_| None));
     assert!(matches!(reopened, Err(StoreError::TooNew { found: 99, .. })));
+}
+
+#[test]
+fn any_text_comes_back_as_it_was() {
+    let store = Fixture::new();
+    let text = format!(
+        "nul \0 \u{1}0 \u{1}1 '\\ $1 é {}",
+        (0..3_000_u64).map(|n| format!("{:x}", n * n * 7_919)).collect::<String>()
+    );
+    let keyed = Draft { key: Some("k\0".to_owned()), ..draft("dev", &text) };
+    let id = store.ada.send(&keyed).unwrap().id;
+    assert_eq!((store.ada.send(&keyed).unwrap().id, team::texts(&store.dev)), (id, text.clone()));
+    let memory = &text[..crate::memory::MAX_TEXT];
+    store.dev.remember(memory).unwrap();
+    assert_eq!(store.dev.recall("nul").unwrap()[0].text, memory);
+}
+
+#[test]
+fn a_session_whose_conversation_is_not_here_goes_on_from_its_last_handoff() {
+    let store = Fixture::new();
+    let handoff = crate::event::Handoff {
+        author: crate::event::HandoffAuthor::Agent,
+        note: "THE-PLAN".to_owned(),
+        unfinished: false,
+    };
+    store.dev.apply(&[Change::HandedOff(handoff)]).unwrap();
+    store.recover(Blame::Nobody, &[], true);
+    store.dev.apply(&[Change::Kept(Vec::new())]).unwrap();
+    let missing = Transcript { is_missing: true, whole: true, ..Transcript::default() };
+    let recovered = store.dev.recover(&Clearing::default(), &missing, BUDGET).unwrap().0;
+    assert_eq!((recovered.session.number, recovered.session.unfinished), (3, false));
+    assert!(recovered.briefing.unwrap().contains("THE-PLAN"));
 }

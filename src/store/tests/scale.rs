@@ -1,4 +1,5 @@
-//! Work is counted in steps of SQLite's virtual machine, which is the same on any computer.
+//! Work is counted in steps of SQLite's virtual machine, or in the rows that PostgreSQL reads, which are the same on any
+//! computer.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -14,12 +15,24 @@ pub fn count_steps(statement: &Statement) {
     STEPS.set(STEPS.get().saturating_add(statement.reset_status(StatementStatus::VmStep)));
 }
 
-fn steps_of_a_day(history: i64) -> i32 {
+fn steps_of_a_day(history: i64, has_statistics: bool) -> i32 {
     let store = Fixture::new();
-    let (ada, dev, qa) = (&store.ada, &store.dev, lease(&store.folder, "qa"));
+    let (ada, dev, qa) = (&store.ada, &store.dev, store.site.lease("qa"));
     store.fill(history, "kept");
-    dev.db.index_messages(i64::MAX).unwrap();
-    STEPS.set(0);
+    let entries = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
+                   INSERT INTO activity SELECT 'dev', i, 0, 0, '', NULL FROM n";
+    store.site.owner().db.run(entries, params![history + 2_000]).unwrap();
+    store.site.database.iter().filter(|_| has_statistics).for_each(|database| drop(database.as_superuser("ANALYZE")));
+    dev.read(&Selection { search: Some("x".to_owned()), ..Selection::default() }).unwrap();
+    let work = || {
+        let Some(database) = &store.site.database else { return STEPS.get() };
+        for handle in [ada, dev, &qa] {
+            handle.db.run("SELECT pg_stat_force_next_flush()", &[]).unwrap();
+        }
+        let rows = "SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)";
+        database.as_superuser(rows).parse().unwrap()
+    };
+    let before = work();
 
     let asked = qa.send(&Draft { deadline: Some(Duration::ZERO), ..draft("dev", "Hello.") }).unwrap().id;
     let seen = [store.send(), ada.send(&draft("#team", "Hello.")).unwrap().id, asked];
@@ -45,10 +58,13 @@ fn steps_of_a_day(history: i64) -> i32 {
         BUDGET,
     )
     .unwrap();
-    STEPS.get()
+    work() - before
 }
 
 #[test]
 fn everyday_work_does_not_grow_with_the_history() {
-    assert_eq!(steps_of_a_day(100), steps_of_a_day(5_000));
+    for has_statistics in [false, true] {
+        let (short, long) = (steps_of_a_day(100, has_statistics), steps_of_a_day(5_000, has_statistics));
+        assert!(short > 0 && long <= short, "{short} and {long}");
+    }
 }

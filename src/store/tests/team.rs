@@ -7,21 +7,21 @@ use crate::config::Charter;
 use crate::event::{Ending, Wait, WaitReason};
 use crate::message::{Delivery, MAX_HOPS, May, Names, Owes, Urgency, joined};
 
-const RICH: Budget = Budget { daily: Usd(1_000_000), team_daily: None };
+pub const RICH: Budget = Budget { daily: Usd(1_000_000), team_daily: None };
 
 /// Has the agent take its next batch, and the model see it.
-fn take(agent: &Store) -> Vec<Delivery> {
+pub fn take(agent: &Store) -> Vec<Delivery> {
     let batch = agent.collect(false).unwrap().0;
     let ids: Vec<_> = batch.iter().map(|mail| mail.message.id).collect();
     agent.apply(&[Change::Responded { context_tokens: 1, seen: ids.clone() }, Change::Kept(ids)]).unwrap();
     batch
 }
 
-fn texts(agent: &Store) -> String {
+pub fn texts(agent: &Store) -> String {
     joined(take(agent).iter().map(|mail| &mail.message.text), "|")
 }
 
-fn end_turn(agent: &Store, text: &str) {
+pub fn end_turn(agent: &Store, text: &str) {
     agent
         .apply(&[Change::TurnCompleted { final_text: text.to_owned(), unprompted_since: None }, Change::Rested])
         .unwrap();
@@ -39,26 +39,29 @@ fn debts(store: &Fixture) -> String {
     joined(store.ada.owed(None, 100).unwrap().iter().map(|open| format!("{}>{}", open.debtor, open.message.from)), " ")
 }
 
-fn read(store: &Store, selection: Selection) -> String {
+pub fn read(store: &Store, selection: Selection) -> String {
     joined(store.read(&Selection { limit: 3, ..selection }).unwrap().iter().map(|message| &message.text), "|")
 }
 
-fn within(place: &str) -> Selection {
+pub fn within(place: &str) -> Selection {
     Selection { place: Some(place.to_owned()), ..Selection::default() }
 }
 
-fn names(globs: &[&str]) -> Names {
+pub fn names(globs: &[&str]) -> Names {
     globs.iter().map(|&glob| glob.to_owned()).collect::<Vec<_>>().try_into().unwrap()
 }
 
-fn permit(agent: &Store, may: May) {
+pub fn permit(store: &Fixture, agent: &Store, may: May) {
+    if agent.is_shared() {
+        store.ada.grant(&[(agent.me().base(), may.clone())]).unwrap();
+    }
     agent.adopt(Charter { may, ..Charter::default() });
 }
 
 #[test]
 fn a_post_wakes_those_it_mentions_and_a_persons_with_no_mention_wakes_all() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     assert_eq!(woken(&store.dev, &draft("#team", "News, @dev.")), "");
     assert_eq!((wakes(&qa), wakes(&store.dev), store.ada.received(9).unwrap().len()), (false, false, 0));
     assert_eq!(woken(&store.dev, &draft("#team", "@QA and @ada, look.")), "qa");
@@ -74,7 +77,7 @@ fn a_post_wakes_those_it_mentions_and_a_persons_with_no_mention_wakes_all() {
 fn only_members_read_or_write_and_only_its_opener_closes_a_channel() {
     let store = Fixture::new();
     let (qa, ops, channel) =
-        (lease(&store.folder, "qa"), lease(&store.folder, "ops"), Channel::try_from("#pr/42".to_owned()).unwrap());
+        (store.site.lease("qa"), store.site.lease("ops"), Channel::try_from("#pr/42".to_owned()).unwrap());
     let inviting = |guest: &str| Draft { invite: Some(vec![guest.to_owned()]), ..draft("#pr/42", "secret") };
     let id = store.dev.send(&inviting("qa")).unwrap().id;
     let outsider = || Refusal::NotAMember(name("ops"), channel.clone());
@@ -122,7 +125,7 @@ fn read_pages_through_a_tail_a_thread_and_a_search() {
 #[test]
 fn people_go_first_and_then_priority() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     for (from, text, priority) in [(&qa, "low", 4), (&qa, "usual", 3), (&qa, "top", 1), (&store.ada, "person", 4)] {
         from.send(&Draft { priority: priority.try_into().unwrap(), ..draft("dev", text) }).unwrap();
     }
@@ -132,7 +135,7 @@ fn people_go_first_and_then_priority() {
 #[test]
 fn an_obligation_ends_by_re_by_the_only_possible_answer_or_for_an_ack_by_being_seen() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     let [first, _] = ["one", "two"].map(|text| qa.send(&draft("dev", text)).unwrap().id);
     qa.send(&Draft { owes: Some(Owes::Ack), ..draft("dev", "note") }).unwrap();
     assert_eq!(debts(&store), "dev>qa dev>qa dev>qa");
@@ -151,14 +154,14 @@ fn a_post_is_owed_by_those_it_mentions_and_an_answer_there_wakes_the_asker() {
     let asking = |text| Draft { owes: Some(Owes::Reply), ..draft("#team", text) };
     assert_eq!(refusal(store.dev.send(&asking("Anyone?"))), Refusal::NoDebtor);
     let id = store.dev.send(&asking("@qa @ops?")).unwrap().id;
-    assert_eq!(woken(&lease(&store.folder, "qa"), &Draft { re: Some(id), ..draft("#team", "Yes.") }), "dev");
+    assert_eq!(woken(&store.site.lease("qa"), &Draft { re: Some(id), ..draft("#team", "Yes.") }), "dev");
     assert_eq!(debts(&store), "ops>dev");
 }
 
 #[test]
 fn an_idle_agent_is_reminded_once_of_a_reply_and_never_of_a_report() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     qa.send(&Draft { owes: Some(Owes::Report), ..draft("dev", "Build it.") }).unwrap();
     let asked = qa.send(&draft("dev", "Why?")).unwrap().id;
     take(&store.dev);
@@ -171,7 +174,7 @@ fn an_idle_agent_is_reminded_once_of_a_reply_and_never_of_a_report() {
 #[test]
 fn final_text_is_a_persons_report_only_once_the_agent_waits_for_no_other() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     let job = store.ada.send(&Draft { owes: Some(Owes::Report), ..draft("dev", "Ship it.") }).unwrap().id;
     take(&store.dev);
     store.dev.send(&draft("qa", "Test it.")).unwrap();
@@ -190,7 +193,7 @@ fn final_text_is_a_persons_report_only_once_the_agent_waits_for_no_other() {
 #[test]
 fn an_overdue_obligation_wakes_both_sides_once_whichever_daemon_looks() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     qa.send(&Draft { deadline: Some(Duration::ZERO), urgency: Urgency::Later, ..draft("dev", "Soon.") }).unwrap();
     assert!(!wakes(&store.dev) && [&qa, &store.dev].iter().all(|side| side.inbox(RICH).unwrap().next_due.is_some()));
     [&qa, &store.dev, &qa].iter().for_each(|side| drop(side.run_due().unwrap()));
@@ -218,7 +221,7 @@ fn cancel_withdraws_what_waits_and_lets_off_what_was_read() {
 #[test]
 fn every_fresh_session_is_briefed_on_what_is_owed_each_way() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     qa.send(&draft("dev", "OWED-BY-ME")).unwrap();
     take(&store.dev);
     store.dev.send(&draft("ops", "OWED-TO-ME")).unwrap();
@@ -239,8 +242,8 @@ fn every_fresh_session_is_briefed_on_what_is_owed_each_way() {
 #[test]
 fn may_limits_writing_inviting_interrupting_and_reading() {
     let store = Fixture::new();
-    let (qa, ops) = (lease(&store.folder, "qa"), lease(&store.folder, "ops"));
-    permit(&store.dev, May { write: names(&["q?", "#pr/*"]), ..May::default() });
+    let (qa, ops) = (store.site.lease("qa"), store.site.lease("ops"));
+    permit(&store, &store.dev, May { write: names(&["q?", "#pr/*"]), ..May::default() });
     let inviting = |guest: &str| Draft { invite: Some(vec![guest.to_owned()]), ..draft("#pr/1", "x") };
     for refused in [draft("ops", "x"), draft("#team", "x"), inviting("ops")] {
         assert!(matches!(refusal(store.dev.send(&refused)), Refusal::MayNot { verb: "write", .. }));
@@ -257,7 +260,7 @@ fn may_limits_writing_inviting_interrupting_and_reading() {
     );
     let everything = Selection { limit: 9, ..Selection::default() };
     assert!(matches!(refusal(store.dev.watch("qa", &everything)), Refusal::MayNot { verb: "read", .. }));
-    permit(&store.dev, May { interrupt: names(&["qa"]), read: names(&["qa"]), ..May::default() });
+    permit(&store, &store.dev, May { interrupt: names(&["qa"]), read: names(&["qa"]), ..May::default() });
     assert_eq!(
         (store.dev.send(&urgent).unwrap().not_interrupted, qa.waiting_mail().unwrap()),
         (vec![], Some(Urgency::Now))
@@ -289,8 +292,8 @@ fn ring(store: &Fixture, size: usize, works_every: usize) -> usize {
     store.ada.introduce(&roster(&agents.iter().map(String::as_str).collect::<Vec<_>>())).unwrap();
     store.ada.send(&draft("a0", "Go.")).unwrap();
     let passes = |hop: &usize| {
-        take(&lease(&store.folder, &agents[hop % size]));
-        let agent = lease(&store.folder, &agents[hop % size]);
+        take(&store.site.lease(&agents[hop % size]));
+        let agent = store.site.lease(&agents[hop % size]);
         agent.apply(Vec::from_iter(hop.is_multiple_of(works_every).then_some(Change::Worked)).as_slice()).unwrap();
         !woken(&agent, &draft(&agents[(hop + 1) % size], "Thanks.")).is_empty()
     };
@@ -303,11 +306,11 @@ fn talk_stops_waking_in_a_ring_of_any_length_and_work_keeps_it_going() {
         let store = Fixture::new();
         assert_eq!(ring(&store, size, usize::MAX), MAX_HOPS as usize);
         let (last, next) = [6, 7].map(|hop| format!("a{}", hop % size)).into();
-        assert_eq!(lease(&store.folder, &last).send(&draft(&next, "Again.")).unwrap().held, [name(&next)]);
+        assert_eq!(store.site.lease(&last).send(&draft(&next, "Again.")).unwrap().held, [name(&next)]);
         assert_eq!((store.ada.received(9).unwrap().len(), store.ada.standing(&name(&next)).unwrap().held), (1, 2));
 
         store.ada.send(&draft(&next, "Go on.")).unwrap();
-        let released = lease(&store.folder, &next);
+        let released = store.site.lease(&next);
         assert_eq!(texts(&released), "Go on.|Thanks.|Again.");
         assert_eq!(woken(&released, &draft(&last, "Back at it.")), last);
     }
@@ -322,7 +325,7 @@ fn a_missed_schedule_fires_once_and_never_piles_up() {
         ..Charter::default()
     });
     let miss_a_day = || {
-        store.dev.db.execute("UPDATE schedules SET last_at = last_at - 86400000", &[]).unwrap();
+        store.site.owner().db.execute("UPDATE schedules SET last_at = last_at - 86400000", &[]).unwrap();
         store.dev.run_due().unwrap();
     };
     store.dev.run_due().unwrap();
@@ -355,20 +358,20 @@ fn a_channel_keeps_its_last_posts_and_any_that_is_undelivered_or_owed() {
     assert_eq!(kept(), "ade");
 }
 
-fn start(starter: &Store, allowance: i64) -> Result<Name> {
-    permit(starter, May { start: names(&["qa"]), write: Names::default(), ..May::default() });
+pub fn start(store: &Fixture, starter: &Store, allowance: i64) -> Result<Name> {
+    permit(store, starter, May { start: names(&["qa"]), write: Names::default(), ..May::default() });
     starter.start_instance("qa", "A brief.", Some(Usd(allowance)), RICH).map(|(name, _)| name)
 }
 
 fn lease_instance(store: &Fixture, name: Name) -> Store {
-    Store::lease(&store.folder.path().join("db"), name, Box::new(|_| None)).unwrap()
+    store.site.lease(name.as_str())
 }
 
 #[test]
 fn an_instance_ends_with_its_last_words_once_it_waits_for_nothing() {
     let store = Fixture::new();
     assert!(matches!(refusal(store.dev.start_instance("qa", "x", None, RICH)), Refusal::MayNot { verb: "start", .. }));
-    let instance = lease_instance(&store, start(&store.dev, 500).unwrap());
+    let instance = lease_instance(&store, start(&store, &store.dev, 500).unwrap());
     assert_eq!((instance.me().as_str(), texts(&instance).as_str()), ("qa.1", "A brief."));
     instance.send(&Draft { re: Some(MessageId(1)), owes: Some(Owes::Reply), ..draft("dev", "A question.") }).unwrap();
     end_turn(&instance, "Half of it.");
@@ -378,15 +381,15 @@ fn an_instance_ends_with_its_last_words_once_it_waits_for_nothing() {
     end_turn(&instance, "The result.");
     assert_eq!((texts(&store.dev).as_str(), debts(&store).as_str()), ("Half of it.\n\nThe result.", ""));
     assert_eq!(refusal(store.dev.send(&draft("qa.1", "More."))), Refusal::Gone(instance.me().clone()));
-    assert_eq!(lease(&store.folder, "qa").inbox(RICH).unwrap().ended_instances, [instance.me().clone()]);
+    assert_eq!(store.site.lease("qa").inbox(RICH).unwrap().ended_instances, [instance.me().clone()]);
 }
 
 #[test]
 fn an_allowance_comes_out_of_the_starters_budget_and_ends_the_instance_with_its_own() {
     let store = Fixture::new();
-    let child = lease_instance(&store, start(&store.dev, 600_000).unwrap());
-    assert_eq!(refusal(start(&store.dev, 400_000)), Refusal::BadAllowance(Usd(400_000)));
-    let grandchild = lease_instance(&store, start(&child, 100_000).unwrap());
+    let child = lease_instance(&store, start(&store, &store.dev, 600_000).unwrap());
+    assert_eq!(refusal(start(&store, &store.dev, 400_000)), Refusal::BadAllowance(Usd(400_000)));
+    let grandchild = lease_instance(&store, start(&store, &child, 100_000).unwrap());
     let spend =
         |agent: &Store, micros| agent.settle(Usd(0), Charge { cost: Usd(micros), ..Charge::default() }, RICH).unwrap();
     assert_eq!([spend(&grandchild, 50_000), spend(&child, 550_000)], [true, false]);
@@ -400,19 +403,19 @@ fn an_allowance_comes_out_of_the_starters_budget_and_ends_the_instance_with_its_
 #[test]
 fn instances_are_bounded_in_depth_and_number() {
     let store = Fixture::new();
-    let mut deepest = lease_instance(&store, start(&store.dev, 900).unwrap());
+    let mut deepest = lease_instance(&store, start(&store, &store.dev, 900).unwrap());
     for allowance in [800, 700] {
-        deepest = lease_instance(&store, start(&deepest, allowance).unwrap());
+        deepest = lease_instance(&store, start(&store, &deepest, allowance).unwrap());
     }
-    assert!(refusal(start(&deepest, 1)).to_string().contains("3 deep"));
-    assert_eq!((0..20).take_while(|_| start(&store.dev, 1).is_ok()).count(), 5);
+    assert!(refusal(start(&store, &deepest, 1)).to_string().contains("3 deep"));
+    assert_eq!((0..20).take_while(|_| start(&store, &store.dev, 1).is_ok()).count(), 5);
 }
 
 #[test]
 fn an_instance_that_nothing_runs_is_ended_by_its_starter_after_a_day() {
     let store = Fixture::new();
-    start(&store.dev, 500).unwrap();
-    store.dev.db.execute("UPDATE instances SET ends_at = 1", &[]).unwrap();
+    start(&store, &store.dev, 500).unwrap();
+    store.site.owner().db.execute("UPDATE instances SET ends_at = 1", &[]).unwrap();
     assert_eq!(store.dev.inbox(RICH).unwrap().next_due, Some(Moment(1)));
     store.dev.run_due().unwrap();
     assert_eq!(
@@ -424,7 +427,7 @@ fn an_instance_that_nothing_runs_is_ended_by_its_starter_after_a_day() {
 #[test]
 fn what_was_meant_for_an_agent_comes_before_a_backlog_of_posts() {
     let store = Fixture::new();
-    let qa = lease(&store.folder, "qa");
+    let qa = store.site.lease("qa");
     (0..120).for_each(|_| drop(qa.send(&draft("#team", "Noise.")).unwrap()));
     qa.send(&Draft { urgency: Urgency::Later, ..draft("dev", "For you.") }).unwrap();
     store.send();

@@ -1,49 +1,33 @@
 //! SQLite's own part of searching: its full-text indexes.
 
-use super::Result;
-use super::sql::{FromRow, params};
-use super::sqlite::Database;
+use super::Sqlite;
 use crate::memory::MAX_CANDIDATES;
 use crate::message::{Name, joined};
+use crate::store::Result;
+use crate::store::messages::MESSAGE;
+use crate::store::search::Search;
+use crate::store::sql::{Value, params};
 
-const MAX_WORDS: usize = 32;
-
-impl Database {
-    /// The id, text, time and terms of an owner's memories that hold any of the terms.
-    pub fn memory_candidates<T: FromRow>(&self, owner: &Name, terms: &[String]) -> Result<Vec<T>> {
-        self.all(
+impl Sqlite {
+    pub fn memory_candidates(&self, owner: &Name, terms: &[String]) -> Result<Vec<Vec<Value>>> {
+        self.rows(
             "SELECT m.id, m.text, m.created_at, m.terms FROM memory_index CROSS JOIN memories m ON m.id = memory_index.rowid
              WHERE memory_index MATCH $1 AND m.owner = $2 ORDER BY bm25(memory_index), m.id DESC LIMIT $3",
             params![joined(terms.iter().map(|term| quoted(term)), " OR "), owner, MAX_CANDIDATES],
         )
     }
 
-    /// These columns of the latest messages `m` that hold all the words. Each of `any_of` is a channel, a
-    /// name, or the two names of a direct conversation.
-    pub fn search_messages<T: FromRow>(
-        &self,
-        columns: &str,
-        any_of: &[Vec<String>],
-        words: &str,
-        before: i64,
-        limit: i64,
-    ) -> Result<Vec<T>> {
-        let words: Vec<_> =
-            words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(MAX_WORDS).collect();
-        if words.is_empty() {
-            return Ok(Vec::new());
-        }
+    pub fn search_messages(&self, search: &Search) -> Result<Vec<Vec<Value>>> {
         let token =
             |reader: &String| format!("x{}0", reader.bytes().map(|byte| format!("{byte:02x}")).collect::<String>());
-        let readers =
-            joined(any_of.iter().map(|all_of| format!("({})", joined(all_of.iter().map(token), " AND "))), " OR ");
+        let readers = joined(search.readers.iter().map(token), if search.needs_all_readers { " AND " } else { " OR " });
         let query = format!(
-            "SELECT {columns} FROM message_index CROSS JOIN messages m ON m.id = message_index.rowid
+            "SELECT {MESSAGE} FROM message_index CROSS JOIN messages m ON m.id = message_index.rowid
              WHERE message_index MATCH $1 AND message_index.rowid < $2 AND m.is_withdrawn = 0
              ORDER BY message_index.rowid DESC LIMIT $3"
         );
-        let matching = format!("readers : ({readers}) AND text : ({})", joined(words.into_iter().map(quoted), " AND "));
-        self.all(&query, params![matching, before, limit])
+        let words = joined(search.words.iter().map(|word| quoted(word)), " AND ");
+        self.rows(&query, params![format!("readers : ({readers}) AND text : ({words})"), search.before, search.limit])
     }
 
     pub fn is_index_behind(&self) -> Result<bool> {

@@ -1,32 +1,27 @@
 //! The SQLite back end.
 
+mod search;
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
-use rusqlite::{CachedStatement, Connection, ErrorCode, Transaction, TransactionBehavior};
+use rusqlite::{CachedStatement, Connection, ErrorCode};
 
-use super::sql::{FromRow, Value, damaged};
-use super::{Result, StoreError};
+use super::database::{Durability, Lease};
+use super::sql::{FromRow, Kind, Value, damaged, decoded, params};
+use super::{Result, SHARED_MIGRATIONS, StoreError, require_known_format};
 
-/// Each takes the store from the format before it to its own. Released ones never change.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+/// What follows each of the shared migrations here.
+const MIGRATIONS: [&str; SHARED_MIGRATIONS.len()] = [include_str!("schema.sql")];
 /// How long to wait for another process's write lock.
 const PATIENCE: Duration = Duration::from_secs(15);
 const RETRY_PAUSE: Duration = Duration::from_micros(250);
 
-#[derive(Clone, Copy)]
-pub enum Durability {
-    /// On disk before the commit returns: for whatever somebody is told is safe.
-    PowerCut,
-    /// Survives the death of any process, and reaches the disk with a later write: for bookkeeping.
-    Crash,
-}
+pub struct Sqlite(Connection);
 
-pub struct Database(Connection);
-
-impl Database {
+impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
         let mut database = Self(Connection::open(path)?);
         // SQLite's own handler sleeps up to 100 ms at a time, and so starves under many writers.
@@ -40,18 +35,35 @@ impl Database {
         database.0.execute_batch(
             "PRAGMA foreign_keys = ON; PRAGMA cache_size = -128; PRAGMA journal_size_limit = 4194304;",
         )?;
-        if database.format()? != MIGRATIONS.len() {
+        // A backup comes back with another journal.
+        if database.format()? != MIGRATIONS.len() || database.one::<String>("PRAGMA journal_mode", &[])? != "wal" {
             database.migrate()?;
         }
         Ok(database)
     }
 
-    pub fn begin(&self, durability: Durability) -> Result<Transaction<'_>> {
+    pub fn begin(&self, durability: Durability, lease: Option<&Lease>) -> Result<()> {
         self.0.execute_batch(match durability {
             Durability::PowerCut => "PRAGMA synchronous = FULL",
             Durability::Crash => "PRAGMA synchronous = NORMAL",
         })?;
-        Ok(Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate)?)
+        self.execute("BEGIN IMMEDIATE", &[])?;
+        let holds = "SELECT EXISTS (SELECT 1 FROM agents WHERE name = $1 AND epoch = $2)";
+        match lease {
+            Some(Lease { agent, epoch }) if !self.one::<bool>(holds, params![agent, epoch])? => {
+                Err(StoreError::Superseded)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", &[]).map(drop)
+    }
+
+    /// SQLite has done so itself after some errors.
+    pub fn roll_back(&self) {
+        let _ = self.0.execute_batch("ROLLBACK");
     }
 
     /// Gives the number of rows changed.
@@ -63,31 +75,41 @@ impl Database {
         Ok(changed)
     }
 
-    pub fn all<T: FromRow>(&self, sql: &str, params: &[Value]) -> Result<Vec<T>> {
+    pub fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Vec<Value>>> {
+        let mut found = Vec::new();
+        self.each_row(sql, params, &mut |values| {
+            found.push(values);
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    pub fn each_row(&self, sql: &str, params: &[Value], take: &mut dyn FnMut(Vec<Value>) -> Result<()>) -> Result<()> {
         let mut statement = self.bind(sql, params)?;
         let width = statement.column_count();
         let mut rows = statement.raw_query();
-        let mut found = Vec::new();
         while let Some(row) = rows.next()? {
             let values = (0..width).map(|column| match row.get_ref(column)? {
-                ValueRef::Null => Ok(Value::Null),
+                ValueRef::Null => Ok(Value::Null(Kind::Text)),
                 ValueRef::Integer(number) => Ok(Value::Integer(number)),
                 other => other.as_str().map(|text| Value::Text(text.to_owned())).map_err(damaged),
             });
-            found.push(T::from_row(&mut values.collect::<Result<Vec<_>>>()?.into_iter().peekable())?);
+            take(values.collect::<Result<_>>()?)?;
         }
         drop(rows);
         #[cfg(test)]
         super::tests::count_steps(&statement);
-        Ok(found)
-    }
-
-    pub fn first<T: FromRow>(&self, sql: &str, params: &[Value]) -> Result<Option<T>> {
-        Ok(self.all(sql, params)?.into_iter().next())
+        Ok(())
     }
 
     pub fn one<T: FromRow>(&self, sql: &str, params: &[Value]) -> Result<T> {
-        self.first(sql, params)?.ok_or_else(|| damaged("a row is missing"))
+        decoded(self.rows(sql, params)?)?.pop().ok_or_else(|| damaged("a row is missing"))
+    }
+
+    /// Writes a copy as of one moment into an empty file, and holds up no writer.
+    pub fn back_up(&self, file: &Path) -> Result<()> {
+        self.0.execute("VACUUM INTO CAST($1 AS TEXT)", [file.as_os_str().as_encoded_bytes()])?;
+        Ok(())
     }
 
     pub fn check(&self) -> Result<()> {
@@ -96,8 +118,7 @@ impl Database {
     }
 
     fn format(&self) -> Result<usize> {
-        let (found, known) = (self.one::<i64>("PRAGMA user_version", &[])?, MIGRATIONS.len() as i64);
-        if found > known { Err(StoreError::TooNew { found, known }) } else { usize::try_from(found).map_err(damaged) }
+        require_known_format(self.one("PRAGMA user_version", &[])?)
     }
 
     fn migrate(&self) -> Result<()> {
@@ -109,12 +130,13 @@ impl Database {
             }
             std::thread::sleep(RETRY_PAUSE);
         }
-        let transaction = self.begin(Durability::PowerCut)?;
-        for migration in &MIGRATIONS[self.format()?..] {
-            self.0.execute_batch(migration)?;
+        self.begin(Durability::PowerCut, None)?;
+        for (shared, own) in SHARED_MIGRATIONS.iter().zip(MIGRATIONS).skip(self.format()?) {
+            self.0.execute_batch(shared)?;
+            self.0.execute_batch(own)?;
         }
         self.0.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
-        Ok(transaction.commit()?)
+        self.commit()
     }
 
     /// To SQLite `$2` is a name, numbered by where it first appears; this binds by the number in it.
@@ -123,7 +145,7 @@ impl Database {
         for index in 1..=statement.parameter_count() {
             let number = statement.parameter_name(index).and_then(|name| name[1..].parse::<usize>().ok());
             match number.and_then(|number| params.get(number - 1)).expect("each placeholder is given a value") {
-                Value::Null => statement.raw_bind_parameter(index, rusqlite::types::Null),
+                Value::Null(_) => statement.raw_bind_parameter(index, rusqlite::types::Null),
                 Value::Integer(number) => statement.raw_bind_parameter(index, number),
                 Value::Text(text) => statement.raw_bind_parameter(index, text),
             }?;

@@ -1,0 +1,59 @@
+//! Signs of life, and news of other hosts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::Postgres;
+use crate::message::Name;
+use crate::store::sql::params;
+use crate::store::{Result, StoreError};
+
+impl Postgres {
+    pub fn period(&self) -> Duration {
+        self.target.period
+    }
+
+    /// A daemon finds out within three periods that it is cut off.
+    pub(super) fn lease_life(&self) -> Duration {
+        self.target.period * 4
+    }
+
+    pub fn hold(&self, agent: &Name) -> Result<()> {
+        let update = "UPDATE agents SET writes = 0, barred = 0, heard_at = clock(), lease_life = $2 WHERE name = $1";
+        self.run(update, params![agent, self.lease_life().as_millis() as u64])
+    }
+
+    pub fn release(&self, agent: &Name) -> Result<()> {
+        self.run("UPDATE agents SET heard_at = NULL WHERE name = $1", params![agent])
+    }
+
+    pub fn report_to(
+        &self,
+        on_news: impl Fn() + Send + Sync + 'static,
+        on_outage: impl Fn(&StoreError) + Send + 'static,
+    ) {
+        self.news.listener.get_or_init(|| Arc::new(on_news));
+        self.on_outage.get_or_init(|| Box::new(on_outage));
+    }
+
+    pub fn idle<T>(&self, until: impl Future<Output = T>) -> T {
+        self.runtime.block_on(until)
+    }
+
+    pub fn await_writes_of(&self, agent: &Name, patience: Option<Duration>) -> Result<()> {
+        if self.followed.borrow().as_ref() == Some(agent) {
+            let patience = patience.unwrap_or(Duration::MAX).min(self.period());
+            let _ = self.idle(async { timeout(patience, self.news.came.notified()).await });
+        }
+        self.require_link()?;
+        if self.followed.borrow().as_ref() != Some(agent) {
+            self.script(&format!("UNLISTEN *; LISTEN \"verger>{agent}\""))?;
+            self.followed.replace(Some(agent.clone()));
+        }
+        let watch =
+            "UPDATE agents SET watched_until = clock() + $2 * 2 WHERE name = $1 AND watched_until < clock() + $2";
+        self.run(watch, params![agent, self.period().as_millis() as u64 * 2])
+    }
+}

@@ -1,0 +1,30 @@
+-- Format 1: what PostgreSQL adds to ../schema.sql.
+
+-- Every release reads `format` here before anything else. `id` tells this store's roles from those of others.
+CREATE TABLE team (format BIGINT NOT NULL, id TEXT NOT NULL);
+INSERT INTO team VALUES (1, left(gen_random_uuid()::text, 8));
+
+-- Each agent's [may], as an operator last gave it.
+CREATE TABLE grants (
+    agent   TEXT COLLATE "C" NOT NULL,
+    verb    TEXT COLLATE "C" NOT NULL,
+    pattern TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (agent, verb, pattern)
+);
+
+ALTER TABLE agents
+    -- Its daemon numbers its writes. These are the last that committed, and the last that no longer may.
+    ADD writes        BIGINT NOT NULL DEFAULT 0,
+    ADD barred        BIGINT NOT NULL DEFAULT 0,
+    -- By the server's clock, so that hosts need not agree on the time.
+    ADD heard_at      BIGINT,
+    ADD lease_life    BIGINT NOT NULL DEFAULT 0,
+    -- A notification wakes every listening backend, so its writes are announced only while somebody follows them.
+    ADD watched_until BIGINT NOT NULL DEFAULT 0,
+    SET (fillfactor = 30);
+
+CREATE INDEX messages_by_terms ON messages USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
+CREATE INDEX memories_by_terms ON memories USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
+
+-- A queue leaves dead entries in its indexes at the rate of its traffic, however long its history.
+ALTER TABLE deliveries SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);

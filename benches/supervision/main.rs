@@ -7,6 +7,7 @@ mod support;
 
 mod bare;
 mod commands;
+mod crowd;
 mod footprint;
 mod gateway;
 mod latency;
@@ -19,7 +20,7 @@ use report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("latency", latency::awake),
     ("wake", latency::waking),
     ("team", team::talk),
@@ -27,6 +28,7 @@ const PARTS: [(&str, Part); 7] = [
     ("soak", footprint::soak),
     ("idle", footprint::idle),
     ("commands", commands::small_and_large),
+    ("crowd", crowd::on_one_server),
 ];
 
 fn main() -> ExitCode {

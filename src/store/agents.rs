@@ -3,8 +3,8 @@
 use super::database::Durability;
 use super::sql::{Json, params};
 use super::{Instance, Result, Store, Write};
-use crate::config::{Budget, Charter, Roster};
-use crate::event::{Inbox, Moment, Order, SessionRecord, Status, Usd};
+use crate::config::{Charter, Roster};
+use crate::event::{Moment, Order, SessionRecord, Status, Usd};
 use crate::message::{MessageId, Name, Voice, joined};
 
 /// What the store knows of an agent, whether or not its daemon runs.
@@ -152,22 +152,6 @@ impl Store {
             write.db.run(insert, params![write.me, agent, *command != Order::Ask, Json(command)])?;
             write.wake(agent);
             Ok(())
-        })
-    }
-
-    /// What waits for this agent's daemon.
-    pub fn inbox(&self, budget: Budget) -> Result<Inbox> {
-        let oldest = "SELECT id, body FROM commands WHERE agent = $1 ORDER BY is_urgent DESC, id LIMIT 1";
-        let instances = self.instances_of(&self.me)?;
-        let named =
-            |live| instances.iter().filter(|(_, is_live)| *is_live == live).map(|(name, _)| name.clone()).collect();
-        Ok(Inbox {
-            mail: self.waiting_mail()?,
-            next_due: self.next_due()?,
-            live_instances: named(true),
-            ended_instances: named(false),
-            command: self.db.first(oldest, params![self.me])?.map(|(id, Json(command))| (id, command)),
-            over_budget: self.over_budget(budget)?,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::database::Durability;
 use super::messages::MESSAGE;
-use super::sql::{columns, params};
+use super::sql::{columns, damaged, params};
 use super::{Result, Store, Write};
 use crate::briefing::notices;
 use crate::event::Activity;
@@ -10,48 +10,82 @@ use crate::message::{
     Delivery, MAX_BATCH, MAX_HOPS, MAX_STRIKES, MessageId, Name, Queued, Urgency, Voice, hops_after, next_batch,
 };
 
+/// For the recipient `$1`.
+pub(super) const MOST_URGENT: &str =
+    "SELECT urgency FROM deliveries WHERE recipient = $1 AND stage = 'queued' ORDER BY urgency DESC LIMIT 1";
+const QUEUED: &str = "d.message, d.urgency, d.rank, d.bytes, d.strikes, d.is_hearsay";
+/// A queue that is no longer than this is read whole, with its texts.
+const SHORT_QUEUE: usize = 4;
+
+struct Waiting {
+    queued: Queued,
+    delivery: Delivery,
+    hops: i64,
+    /// The recipient's own count.
+    hops_before: i64,
+}
+
 columns!(Delivery { message, repeat, owed });
 columns!(Queued { id, urgency, rank, bytes, strikes, is_hearsay });
+columns!(Waiting { queued, delivery, hops, hops_before });
 
 impl Store {
     /// Takes the next batch from the queue, and gives the urgency of what is left.
     ///
     /// It is marked before it is written to the session, so recovery knows all that may have been.
     pub fn collect(&self, mid_turn: bool) -> Result<(Vec<Delivery>, Option<Urgency>)> {
-        let head = "SELECT message, urgency, rank, bytes, strikes, is_hearsay FROM deliveries
-                    WHERE recipient = $1 AND stage = 'queued' AND urgency = $2 ORDER BY is_hearsay, rank, message LIMIT $3";
         let mark = "UPDATE deliveries SET stage = 'written', delivered_at = $3 WHERE recipient = $1 AND message = $2";
-        let fetch = format!(
-            "SELECT {MESSAGE}, d.is_repeat, d.owed, d.urgency, m.hops FROM deliveries d JOIN messages m ON m.id = d.message
-             WHERE d.recipient = $1 AND d.message = $2"
-        );
         self.write(Durability::Crash, |write| {
-            let mut queue = Vec::new();
-            for urgency in Urgency::ALL {
-                queue.extend(write.db.all::<Queued>(head, params![write.me, urgency, MAX_BATCH as u64])?);
-            }
+            let mut read = self.read_mail("d.stage = 'queued' LIMIT $2", SHORT_QUEUE as i64 + 1)?;
+            let queue = if read.len() > SHORT_QUEUE {
+                self.heads_of_queue()?
+            } else {
+                read.iter().map(|one| one.queued).collect()
+            };
+            let (batch, hops_before) =
+                (next_batch(queue.clone(), mid_turn), read.first().map_or(0, |one| one.hops_before));
             let (mut deliveries, mut causes) = (Vec::new(), Vec::new());
-            for id in next_batch(queue, mid_turn) {
+            for &id in &batch {
                 write.db.run(mark, params![write.me, id, write.now])?;
-                let (mut delivery, urgency, hops): (Delivery, Urgency, i64) =
-                    write.db.one(&fetch, params![write.me, id])?;
-                delivery.message.terms.urgency = urgency;
-                causes.extend(urgency.wakes().then_some((delivery.message.voice, hops)));
+                let found = match read.iter().position(|one| one.queued.id == id) {
+                    Some(place) => Some(read.swap_remove(place)),
+                    None => self.read_mail("d.message = $2", id.0)?.pop(),
+                };
+                let Waiting { queued, mut delivery, hops, .. } =
+                    found.ok_or_else(|| damaged("a queued message is missing"))?;
+                delivery.message.terms.urgency = queued.urgency;
+                causes.extend(queued.urgency.wakes().then_some((delivery.message.voice, hops)));
                 deliveries.push(delivery);
             }
-            let before = write.next_hop()? - 1;
-            Some(hops_after(before, mid_turn, &causes))
-                .filter(|&hops| hops != before)
-                .map_or(Ok(()), |hops| write.set_hops(hops))?;
-            Ok((deliveries, self.waiting_mail()?))
+            let hops = hops_after(hops_before, mid_turn, &causes);
+            if hops != hops_before {
+                write.set_hops(hops)?;
+            }
+            Ok((deliveries, queue.iter().filter(|one| !batch.contains(&one.id)).map(|one| one.urgency).max()))
         })
     }
 
     /// The urgency of the most urgent message that waits.
     pub(super) fn waiting_mail(&self) -> Result<Option<Urgency>> {
-        let query =
-            "SELECT urgency FROM deliveries WHERE recipient = $1 AND stage = 'queued' ORDER BY urgency DESC LIMIT 1";
-        self.db.first(query, params![self.me])
+        self.db.first(MOST_URGENT, params![self.me])
+    }
+
+    fn read_mail(&self, condition: &str, value: i64) -> Result<Vec<Waiting>> {
+        let query = format!(
+            "SELECT {QUEUED}, {MESSAGE}, d.is_repeat, d.owed, m.hops, (SELECT hops FROM agents WHERE name = $1)
+             FROM deliveries d CROSS JOIN messages m WHERE m.id = d.message AND d.recipient = $1 AND {condition}"
+        );
+        self.db.all(&query, params![self.me, value])
+    }
+
+    /// Of each urgency, one more than a batch can take.
+    fn heads_of_queue(&self) -> Result<Vec<Queued>> {
+        let head = format!(
+            "SELECT {QUEUED} FROM deliveries d WHERE recipient = $1 AND stage = 'queued' AND urgency = $2
+             ORDER BY is_hearsay, rank, message LIMIT $3"
+        );
+        let heads = Urgency::ALL.map(|urgency| self.db.all(&head, params![self.me, urgency, MAX_BATCH as u64 + 1]));
+        Ok(heads.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 }
 

@@ -8,7 +8,7 @@ use super::sql::{columns, params};
 use super::{Refusal, Result, Store, StoreError, Write};
 use crate::briefing::{notices, quote};
 use crate::config::Budget;
-use crate::event::{Moment, Usd};
+use crate::event::Usd;
 use crate::message::{Draft, MAX_HOPS, MAX_TEXT, MessageId, Name, Owes};
 
 const MAX_DEPTH: i64 = 3;
@@ -115,11 +115,6 @@ impl Store {
             Ok(())
         })
     }
-
-    pub(super) fn end_of_life(&self) -> Result<Option<Moment>> {
-        self.db
-            .one("SELECT min(ends_at) FROM instances WHERE stage = 'live' AND $1 IN (name, starter)", params![self.me])
-    }
 }
 
 impl Write<'_> {
@@ -136,7 +131,7 @@ impl Write<'_> {
         match self.send(&Draft { to: own.starter.to_string(), text, re: Some(own.brief), ..Draft::default() }) {
             Ok(receipt) => self.settle([own.brief], receipt.id)?,
             // Ending tells the starter that there is no answer.
-            Err(StoreError::Refused(_)) => {}
+            Err(StoreError::Refused(refusal)) if !matches!(refusal, Refusal::NotGranted(_)) => {}
             Err(error) => return Err(error),
         }
         self.end_instance(self.me, "it has ended")

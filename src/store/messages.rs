@@ -90,7 +90,8 @@ impl Store {
         let query = format!(
             "SELECT {MESSAGE}, d.stage = 'queued' FROM deliveries d JOIN messages m ON m.id = d.message
              WHERE d.recipient = $1 AND d.stage <> 'cancelled' AND d.message IN (
-                 SELECT * FROM (SELECT message FROM deliveries WHERE recipient = $1 ORDER BY message DESC LIMIT $2) latest
+                 SELECT * FROM (SELECT message FROM deliveries WHERE recipient BETWEEN $1 AND $1
+                                ORDER BY recipient DESC, message DESC LIMIT $2) latest
                  UNION
                  SELECT * FROM (SELECT message FROM deliveries WHERE recipient = $1 AND stage = 'queued'
                                 ORDER BY message + 0 LIMIT $3) unread)

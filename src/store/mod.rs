@@ -2,6 +2,9 @@
 //!
 //! A handle acts as one principal. Queries are written once, in the SQL that SQLite and PostgreSQL share, over the
 //! few value types of `sql`. Whatever is one database's own stays in `sqlite` or `postgres`.
+//!
+//! Some queries ask for one value as a range, or order by `column + 0`. That leaves either planner only the index that is
+//! meant, where it might otherwise walk a whole history in order of id. `tests/scale.rs` holds them to it.
 
 mod agents;
 mod changes;
@@ -9,6 +12,7 @@ mod channels;
 mod database;
 mod deliveries;
 mod history;
+mod inbox;
 mod instances;
 mod leases;
 mod memories;

@@ -80,12 +80,6 @@ impl Store {
             Ok((withdrawn, released))
         })
     }
-
-    pub(super) fn next_deadline(&self) -> Result<Option<Moment>> {
-        let query = "SELECT due_at FROM deliveries WHERE owed = 1 AND due_at IS NOT NULL AND $1 IN (sender, recipient)
-                     ORDER BY due_at LIMIT 1";
-        self.db.first(query, params![self.me])
-    }
 }
 
 impl Write<'_> {
@@ -163,7 +157,8 @@ impl Write<'_> {
     /// Writes to whoever sent the last message, if that is a person who has heard nothing since `since`.
     pub(super) fn follow_up(&mut self, text: &str, since: Moment) -> Result<()> {
         let last = "SELECT m.id, m.sender, m.voice FROM deliveries d JOIN messages m ON m.id = d.message
-                    WHERE d.recipient = $1 AND d.seen_at IS NOT NULL AND d.urgency > 0 ORDER BY d.message DESC LIMIT 1";
+                    WHERE d.recipient BETWEEN $1 AND $1 AND d.seen_at IS NOT NULL AND d.urgency > 0
+                    ORDER BY d.recipient DESC, d.message DESC LIMIT 1";
         let Some((re, person, Voice::Person)) = self.db.first::<(_, Name, _)>(last, params![self.me])? else {
             return Ok(());
         };

@@ -39,7 +39,7 @@ impl Store {
     pub fn read(&self, selection: &Selection) -> Result<Vec<Message>> {
         let address = selection.place.as_deref().map(|typed| self.readable_address(typed)).transpose()?;
         let (before, limit) = (selection.before.unwrap_or(i64::MAX), i64::from(selection.limit));
-        // Asked for as a range, since with `=` PostgreSQL may choose to walk every message in order of id.
+
         let select = |key: &str, value: Value| {
             let query = format!(
 "SELECT {MESSAGE} FROM messages m WHERE m.{key} >= $2 AND (m.{key}, m.id) < ($2, $3) AND m.is_withdrawn = 0

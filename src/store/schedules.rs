@@ -63,9 +63,9 @@ impl Store {
         })
     }
 
-    pub(super) fn next_due(&self) -> Result<Option<Moment>> {
-        let (schedules, mut last) = (&self.charter.borrow().schedules, self.last_firings()?);
-        let mut times = vec![self.next_deadline()?, self.end_of_life()?];
+    pub(super) fn next_firing(&self, has_fired: bool) -> Result<Option<Moment>> {
+        let (schedules, mut times) = (&self.charter.borrow().schedules, Vec::new());
+        let mut last = if has_fired { self.last_firings()? } else { BTreeMap::new() };
         // A new one is due at once, to have its clock started, and so is a removed one, to be forgotten.
         times.extend(
             schedules.iter().map(|one| last.remove(&one.key).map_or(Some(Moment(0)), |(at, _)| one.next_after(at))),

@@ -48,6 +48,14 @@ pub(super) struct Copy {
     pub is_hearsay: bool,
 }
 
+struct Route {
+    to: Address,
+    readers: Vec<Reader>,
+    /// Something is open between the two, which it may answer without naming it.
+    may_answer: bool,
+    hops: i64,
+}
+
 struct Reader {
     name: Name,
     is_agent: bool,
@@ -98,9 +106,14 @@ impl Write<'_> {
         if let Some(id) = self.store.sent_before(draft)? {
             return Ok(Receipt { id, woken: Vec::new(), not_interrupted: Vec::new(), held: Vec::new() });
         }
-        let (to, mut readers) = if draft.to.starts_with('#') { self.to_channel(draft)? } else { self.to_one(draft)? };
+        let Route { to, mut readers, may_answer, hops } =
+            if draft.to.starts_with('#') { self.to_channel(draft)? } else { self.to_one(draft)? };
         let voice = self.voice_of(draft)?;
-        let answered = if voice == Voice::Outside { None } else { self.answered_by(draft.re, &to)? };
+        let answered = if voice == Voice::Outside || !may_answer && draft.re.is_none() {
+            None
+        } else {
+            self.answered_by(draft.re, &to)?
+        };
         if let Some((_, creditor)) = &answered {
             readers.iter_mut().for_each(|reader| reader.is_addressed |= reader.name == *creditor);
         }
@@ -118,7 +131,7 @@ impl Write<'_> {
             _ if !readers.iter().any(|reader| reader.owes) => return Err(Refusal::NoDebtor.into()),
             Owes::Ack | Owes::Reply | Owes::Report => {}
         }
-        let (hops, origin) = (self.next_hop()?, draft.origin.as_ref().map(Name::as_str));
+        let origin = draft.origin.as_ref().map(Name::as_str);
         let deadline = draft.deadline.map(|left| self.now + left);
         let terms =
             Terms { priority: draft.priority, urgency: draft.urgency, owes, deadline, refs: draft.refs.clone() };
@@ -199,20 +212,35 @@ impl Write<'_> {
         }
     }
 
-    fn to_one(&self, draft: &Draft) -> Result<(Address, Vec<Reader>)> {
-        let (name, is_agent) = self.store.principal(&draft.to)?;
+    fn to_one(&self, draft: &Draft) -> Result<Route> {
+        let query = format!(
+"SELECT name, is_agent, ({}), coalesce((SELECT hops + 1 FROM agents WHERE name = $2), 0),
+                    EXISTS (SELECT 1 FROM deliveries WHERE sender = $1 AND recipient = $2 AND owed = 1)
+                    OR EXISTS (SELECT 1 FROM deliveries WHERE recipient = $2 AND awaited = 1 AND delivered_at IS NOT NULL)
+             FROM principals WHERE name = $1 AND is_gone = 0",
+self.db.named(&QUEUE_LENGTH));
+        let Some((name, is_agent, waiting, (hops, may_answer))) =
+            self.db.first::<(Name, _, i64, _)>(&query, params![draft.to, self.me])?
+        else {
+            return Err(self
+                .store
+                .principal(&draft.to)
+                .err()
+                .unwrap_or_else(|| Refusal::unknown_name(&draft.to, &[]).into()));
+        };
         if name == *self.me {
             Err(Refusal::ToSelf.into())
         } else if draft.invite.is_some() || draft.close {
             Err(Refusal::NotAChannel.into())
-        } else if self.db.one::<i64>(self.db.named(&QUEUE_LENGTH), params![name])? >= MAX_QUEUE {
+        } else if waiting >= MAX_QUEUE {
             Err(Refusal::QueueFull(name).into())
         } else {
-            Ok((Address::One(name.clone()), vec![Reader { name, is_agent, is_addressed: true, owes: true }]))
+            let to = Address::One(name.clone());
+            Ok(Route { to, readers: vec![Reader { name, is_agent, is_addressed: true, owes: true }], may_answer, hops })
         }
     }
 
-    fn to_channel(&self, draft: &Draft) -> Result<(Address, Vec<Reader>)> {
+    fn to_channel(&self, draft: &Draft) -> Result<Route> {
         let channel = Channel::try_from(draft.to.clone()).map_err(Refusal::Name)?;
         if let Some(guests) = &draft.invite {
             self.invite(&channel, guests)?;
@@ -240,7 +268,8 @@ impl Write<'_> {
             let is_addressed = mentioned.contains(&name) || is_for_all && *is_agent;
             Reader { name: name.clone(), is_agent: *is_agent, is_addressed, owes: is_addressed }
         };
-        Ok((Address::Channel(channel), members.iter().filter(|(name, _)| name != self.me).map(reader).collect()))
+        let readers = members.iter().filter(|(name, _)| name != self.me).map(reader).collect();
+        Ok(Route { to: Address::Channel(channel), readers, may_answer: false, hops: self.next_hop()? })
     }
 
     fn copy_for(

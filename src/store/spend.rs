@@ -23,6 +23,22 @@ pub struct DaySpend {
 
 columns!(DaySpend { day, name, spent_usd, input_tokens, output_tokens });
 
+/// How an agent's money stands today.
+pub(super) struct Purse {
+    spent: Usd,
+    raised: Usd,
+    /// What its live instances have left of their allowances.
+    lent: Usd,
+}
+
+/// For the agent `$1` and the day `$2`.
+pub(super) const PURSE: &str = "coalesce((SELECT cost FROM spend WHERE day = $2 AND owner = $1), 0),
+    (SELECT CAST(coalesce(sum(amount), 0) AS BIGINT) FROM raises WHERE day = $2 AND agent = $1),
+    (SELECT CAST(coalesce(sum(allowance - spent), 0) AS BIGINT) FROM instances
+     WHERE starter = $1 AND stage = 'live' AND spent < allowance)";
+
+columns!(Purse { spent, raised, lent });
+
 impl Store {
     /// Notes the most that a request can cost, so that it is charged even if the daemon dies. Says why
     /// the request may not be made, if so; it is to be settled either way.
@@ -88,22 +104,15 @@ impl Store {
 
     /// What this agent can still spend, or give to an instance.
     pub(super) fn budget_left(&self, budget: Budget) -> Result<Usd> {
-        let (limit, spent) = match self.instance(&self.me)? {
-            Some(own) => (own.allowance, own.spent),
-            None => (self.budget_today(&self.me, budget)?.daily, self.spent_today(&self.me)?),
-        };
-        Ok(Usd((limit.0 - spent.0 - self.lent()?.0).max(0)))
-    }
-
-    /// What its live instances have left of their allowances.
-    fn lent(&self) -> Result<Usd> {
-        let query = "SELECT CAST(coalesce(sum(allowance - spent), 0) AS BIGINT) FROM instances
-                     WHERE starter = $1 AND stage = 'live' AND spent < allowance";
-        self.db.one(query, params![self.me])
+        self.left_in(&self.purse()?, budget)
     }
 
     pub(super) fn over_budget(&self, written: Budget) -> Result<Option<Wait>> {
-        let is_spent = self.budget_left(written)? == Usd(0);
+        self.judge(&self.purse()?, written)
+    }
+
+    pub(super) fn judge(&self, purse: &Purse, written: Budget) -> Result<Option<Wait>> {
+        let is_spent = self.left_in(purse, written)? == Usd(0);
         if !is_spent && written.team_daily.is_none() {
             return Ok(None);
         }
@@ -112,7 +121,7 @@ impl Store {
             _ if is_spent && self.me.is_instance() => {
                 return Ok(Some(Wait::new(WaitReason::Budget, "its allowance is spent")));
             }
-            _ if is_spent && self.lent()? > Usd(0) => format!("what its instances leave of today's {}", budget.daily),
+            _ if is_spent && purse.lent > Usd(0) => format!("what its instances leave of today's {}", budget.daily),
             _ if is_spent => format!("today's {}", budget.daily),
             Some(cap) => match self.team_spent_today()? {
                 Some(spent) if spent < cap => return Ok(None),
@@ -124,6 +133,18 @@ impl Store {
         let detail = format!("{spent} is spent; `verger budget {} +10` raises it", self.me.base());
         let midnight = ZonedDateTime::now().tomorrow().and_then(|day| day.start_of_day());
         Ok(Some(Wait { until: midnight.ok().map(|at| at.timestamp().into()), ..Wait::new(WaitReason::Budget, detail) }))
+    }
+
+    fn purse(&self) -> Result<Purse> {
+        self.db.one(&format!("SELECT {PURSE}"), params![self.me, today()])
+    }
+
+    fn left_in(&self, purse: &Purse, budget: Budget) -> Result<Usd> {
+        let (limit, spent) = match self.instance(&self.me)? {
+            Some(own) => (own.allowance, own.spent),
+            None => (budget.daily + purse.raised, purse.spent),
+        };
+        Ok(Usd((limit.0 - spent.0 - purse.lent.0).max(0)))
     }
 }
 
@@ -149,6 +170,6 @@ impl Write<'_> {
     }
 }
 
-fn today() -> Date {
+pub(super) fn today() -> Date {
     ZonedDateTime::now().date()
 }

@@ -47,7 +47,7 @@ fn a_write_over_a_large_file_passes_through_the_real_claude_code() {
 fn a_full_disk_fails_a_send_loudly_and_heals() {
     let small_disk = PathBuf::from(std::env::var_os("VERGER_SMALL_DISK").expect("scripts/test mounts one"));
     let disk = tempfile::tempdir_in(small_disk).unwrap();
-    let team = Team::new();
+    let team = Team::on_sqlite();
     fs::create_dir(&team.home.state).unwrap();
     std::os::unix::fs::symlink(disk.path().join("verger.db"), team.home.store_file()).unwrap();
     team.agent("dev", "");

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::os::fd::AsFd;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::thread;
 
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
@@ -44,22 +45,19 @@ impl Cluster {
             "{url}?sslrootcert={}/server.crt&keepalives_idle=2&connect_timeout=2",
             certificate.path().display()
         );
-        Self {
-            east: Host::join(1, &url),
-            west: Host::join(2, &url),
-            _database: database,
-            server,
-            _certificate: certificate,
-        }
+        Self { east: Host::join(&url), west: Host::join(&url), _database: database, server, _certificate: certificate }
     }
 }
 
 impl Host {
-    fn join(number: u8, url: &str) -> Self {
-        let namespace = Command::new("unshare").args(["--net", "sleep", "infinity"]).spawn().unwrap();
+    fn join(url: &str) -> Self {
+        static HOSTS: AtomicU8 = AtomicU8::new(1);
+        let namespace = Command::new("unshare").args(["--net", "cat"]).stdin(Stdio::piped()).spawn().unwrap();
         let (path, link) = (format!("/proc/{}/ns/net", namespace.id()), format!("to{}", namespace.id()));
-        eventually(|| (fs::read_link(&path).unwrap() != fs::read_link("/proc/self/ns/net").unwrap()).then_some(()));
-        let subnet = format!("10.9.{number}");
+        eventually(|| {
+            (fs::read_link(&path).unwrap() != fs::read_link("/proc/thread-self/ns/net").unwrap()).then_some(())
+        });
+        let subnet = format!("10.9.{}", HOSTS.fetch_add(1, Ordering::Relaxed));
         run(&format!(
             "ip link add {link} type veth peer name uplink netns {}; ip address add {subnet}.1/24 dev {link}; ip link set {link} up
              nsenter --net={path} sh -ec 'ip link set lo up; ip address add {subnet}.2/24 dev uplink; ip link set uplink up

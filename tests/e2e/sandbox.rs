@@ -106,7 +106,7 @@ fn root_is_refused_and_told_the_fix() {
 #[test]
 #[ignore = "needs scripts/test"]
 fn doctor_runs_a_real_container_and_gives_each_failure_its_fix() {
-    let team = Team::new();
+    let team = Team::on_sqlite();
     let findings = team.json(&["doctor"]);
     let checks: Vec<_> =
         findings.as_array().unwrap().iter().map(|finding| finding["check"].as_str().unwrap()).collect();

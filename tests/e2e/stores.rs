@@ -86,7 +86,7 @@ fn set_up_says_what_comes_next_and_only_a_sync_widens_may() {
     // A daemon whose login is taken away waits, and goes on with a new one.
     team.ok(&["store", "revoke", "dev"]);
     team.send("After the revocation.");
-    assert_has(team.await_state("waiting")["detail"].as_str().unwrap(), "verger store add dev");
+    team.await_status(|status| status["detail"].as_str().is_some_and(|why| why.contains("verger store add dev")));
     team.ok(&["store", "add", "dev"]);
     assert_has(team.request().news(), "After the revocation.");
 }

@@ -235,8 +235,19 @@ impl Postgres {
         let outcome = self.runtime.block_on(async { timeout(patience, work(open)).await });
         let outcome = outcome
             .map_or_else(|_| Err(Failure::silence(patience)), |done| done.map_err(|error| Failure::from(&error)));
-        if matches!(outcome, Err(Failure::Lost(_))) {
-            *link = None;
+        match outcome {
+            Err(Failure::Lost(_)) => *link = None,
+            // To a session whose login has been revoked everything is forbidden or missing. The transaction is over either way.
+            Err(Failure::Answered(StoreError::Damaged(_) | StoreError::Refused(_))) if self.team.get().is_some() => {
+                let probe = async { timeout(patience, open.client.batch_execute("ROLLBACK; SELECT FROM team")).await };
+                if !matches!(self.runtime.block_on(probe), Ok(Ok(()))) {
+                    *link = None;
+                    return Err(Failure::Answered(StoreError::Unavailable(
+                        "this login no longer reaches the team".to_owned(),
+                    )));
+                }
+            }
+            _ => {}
         }
         outcome
     }

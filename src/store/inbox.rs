@@ -1,0 +1,52 @@
+//! What waits for an agent's daemon. It is read on every wake-up, so the usual case is one statement.
+
+use super::deliveries::MOST_URGENT;
+use super::spend::{PURSE, Purse, today};
+use super::sql::{Json, columns, params};
+use super::{Result, Store};
+use crate::config::Budget;
+use crate::event::{Inbox, Moment};
+use crate::message::Urgency;
+
+struct Glance {
+    mail: Option<Urgency>,
+    deadline: Option<Moment>,
+    end_of_life: Option<Moment>,
+    has_instances: bool,
+    has_schedules: bool,
+    has_command: bool,
+    purse: Purse,
+}
+
+columns!(Glance { mail, deadline, end_of_life, has_instances, has_schedules, has_command, purse });
+
+impl Store {
+    pub fn inbox(&self, budget: Budget) -> Result<Inbox> {
+        let query = format!(
+            "SELECT ({MOST_URGENT}),
+                    (SELECT due_at FROM deliveries WHERE owed = 1 AND due_at IS NOT NULL AND $1 IN (sender, recipient)
+                     ORDER BY due_at LIMIT 1),
+                    (SELECT min(ends_at) FROM instances WHERE stage = 'live' AND $1 IN (name, starter)),
+                    EXISTS (SELECT 1 FROM instances WHERE base = $1 AND stage <> 'removed'),
+                    EXISTS (SELECT 1 FROM schedules WHERE owner = $1),
+                    EXISTS (SELECT 1 FROM commands WHERE agent = $1), {PURSE}"
+        );
+        let glance: Glance = self.db.one(&query, params![self.me, today()])?;
+        let instances = if glance.has_instances { self.instances_of(&self.me)? } else { Vec::new() };
+        let named =
+            |live| instances.iter().filter(|(_, is_live)| *is_live == live).map(|(name, _)| name.clone()).collect();
+        let oldest = "SELECT id, body FROM commands WHERE agent = $1 ORDER BY is_urgent DESC, id LIMIT 1";
+        let command = if glance.has_command { self.db.first(oldest, params![self.me])? } else { None };
+        Ok(Inbox {
+            mail: glance.mail,
+            next_due: [glance.deadline, glance.end_of_life, self.next_firing(glance.has_schedules)?]
+                .into_iter()
+                .flatten()
+                .min(),
+            live_instances: named(true),
+            ended_instances: named(false),
+            command: command.map(|(id, Json(command))| (id, command)),
+            over_budget: self.judge(&glance.purse, budget)?,
+        })
+    }
+}

@@ -1,7 +1,8 @@
 //! Many agents writing to each other on one PostgreSQL server, beside the least that a message could take there.
 //!
-//! Each agent is a thread with one connection. Messages go between random agents at a steady rate, and each is timed
-//! from when it was due, so a server that falls behind shows.
+//! Each agent is a thread with one connection, and all listen. Half write to the other half, since agents that only
+//! passed messages on would be stopped for chatter. Each message is timed from when it was due, so a server that falls
+//! behind shows.
 
 use std::future::poll_fn;
 use std::sync::{Arc, mpsc};
@@ -21,7 +22,7 @@ use crate::support::{PATIENCE, Team};
 
 const ROUND: Duration = Duration::from_secs(8);
 /// With this many on their way the server is taken to be overloaded, and no more are sent.
-const MAX_BEHIND: usize = 1_000;
+const MAX_BEHIND: usize = 500;
 const BUDGET: Budget = Budget { daily: Usd(1_000_000), team_daily: None };
 
 enum Job {
@@ -40,7 +41,7 @@ struct Desk {
 }
 
 pub fn on_one_server(report: &mut Report) {
-    for (agents, rates) in [(100, [50, 500]), (1_000, [50, 500])] {
+    for (agents, rates) in [(100, [20, 50, 500]), (1_000, [20, 50, 500])] {
         let server = Postgres::with("max_connections = 1100\nshared_buffers = 512MB", "host all all all scram-sha-256");
         let (database, mut team) = (server.database(), Team::on_sqlite());
         // These agents make no probes.
@@ -56,16 +57,17 @@ pub fn on_one_server(report: &mut Report) {
         );
         let (url, home) = (database.url(), team.home.clone());
         let floors = exchange(agents, &rates, move |desk| raw(&url, desk));
-        for (f, r) in &floors {
-            report.times(&format!("TMP {r}"), f);
-        }
+
         let ours = exchange(agents, &rates, move |desk| supervised(&home, desk));
         for ((rate, (floor, floor_rate)), (ours, our_rate)) in rates.iter().zip(floors).zip(ours) {
             report.times(&format!("{agents} agents, {rate} a second: insert, NOTIFY and select"), &floor);
             report.times("  verger's send, inbox and collect", &ours);
             report.figure(&format!("  carried a second: {floor_rate:.0}, and by verger"), our_rate, "");
             match (agents, rate) {
-                (1_000, 500) => report.target("  ratio", ours.median() / floor.median(), "x", 2.0),
+                (1_000, 500) => {
+                    report.target("  ratio", ours.median() / floor.median(), "x", 2.0);
+                    report.target("  short of that rate", (100.0 - our_rate / 5.0).max(0.0), "%", 5.0);
+                }
                 _ => report.figure("  ratio", ours.median() / floor.median(), "x"),
             }
         }
@@ -92,8 +94,8 @@ fn exchange(agents: usize, rates: &[u32], agent: impl Fn(Desk) + Send + Sync + '
     };
     // A daemon's connection is long-lived, so its statements have been planned.
     for group in (0..agents).step_by(50) {
-        (group..group + 50).for_each(|from| send(from, (from + 1) % agents, 0));
-        (0..50).for_each(|_| drop(arrivals.recv_timeout(PATIENCE).unwrap()));
+        (group..group + 50).step_by(2).for_each(|from| send(from, from + 1, 0));
+        (0..25).for_each(|_| drop(arrivals.recv_timeout(PATIENCE).unwrap()));
     }
     let mut random = Rng::with_seed(1);
     let mut at_rate = |&rate: &u32| {
@@ -105,8 +107,7 @@ fn exchange(agents: usize, rates: &[u32], agent: impl Fn(Desk) + Send + Sync + '
             if due.len() - arrived.len() > MAX_BEHIND {
                 break;
             }
-            let from = random.usize(..agents);
-            send(from, (from + random.usize(1..agents)) % agents, due.len());
+            send(random.usize(..agents / 2) * 2, random.usize(..agents / 2) * 2 + 1, due.len());
             due.push(Some(at));
         }
         arrived.extend((arrived.len()..due.len()).map(|_| arrivals.recv_timeout(PATIENCE).unwrap()));
@@ -138,8 +139,6 @@ fn supervised(home: &verger::config::Home, Desk { number, mut jobs, own, receive
             Job::Look if store.inbox(BUDGET).unwrap().wakes() => {
                 let batch = store.collect(false).unwrap().0;
                 batch.into_iter().for_each(|mail| received.send((mail.message.text, Instant::now())).unwrap());
-                // With no work between them, messages would count as talk and stop waking anybody.
-                store.apply(&[verger::event::Change::Worked]).unwrap();
             }
             Job::Look => {}
             Job::End => return,

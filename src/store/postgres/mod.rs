@@ -14,6 +14,7 @@ mod tls;
 mod url;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ pub use copy::Copied;
 pub use search::message_terms;
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 pub use url::{Login, check_url};
 
 use self::failure::{Failure, with_causes};
@@ -32,8 +33,9 @@ use super::database::{Company, Lease};
 use super::sql::{FromRow, Value, damaged, decoded, params};
 use super::{Result, SHARED_MIGRATIONS, StoreError};
 use crate::config::Server;
-use crate::message::{Name, Voice};
+use crate::message::{Name, Voice, joined};
 
+const ANNOUNCE: &str = "SELECT announce($1)";
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 type OutageReport = Box<dyn Fn(&StoreError) + Send>;
@@ -48,6 +50,10 @@ pub struct Postgres {
     pub team: OnceLock<String>,
     held_back: RefCell<Vec<Request>>,
     transaction: Cell<Transaction>,
+    /// Those that the open transaction wakes.
+    to_wake: RefCell<BTreeSet<Name>>,
+    /// When to see to the wake-ups that the server has put off.
+    announce_at: Cell<Option<Instant>>,
     /// Numbers the writes under a lease.
     writes: Cell<i64>,
     news: Arc<News>,
@@ -94,12 +100,25 @@ impl Postgres {
 
     /// Under a lease the outcome is always known, however long that takes.
     pub fn commit(&self, lease: Option<&Lease>) -> Result<()> {
+        let to_wake = self.to_wake.take();
+        if !to_wake.is_empty() {
+            self.run(ANNOUNCE, params![joined(&to_wake, " ")])?;
+        }
         self.run("COMMIT", &[])?;
         let requests = self.prepare_held_back()?;
         let outcome = self.on_link(async |link| link.exchange(&requests).await);
         self.transaction.set(Transaction::None);
         match (outcome, lease) {
-            (Ok(_), _) => Ok(()),
+            (Ok(answers), _) => {
+                answers
+                    .iter()
+                    .rev()
+                    .nth(1)
+                    .filter(|_| !to_wake.is_empty())
+                    .into_iter()
+                    .for_each(|answer| self.note_announcement(answer));
+                Ok(())
+            }
             (Err(Failure::Lost(why)), Some(lease)) => self.learn_outcome(lease, why),
             (Err(Failure::Lost(why)), None) => Err(StoreError::InDoubt(why)),
             (Err(failure), _) => Err(failure.into()),
@@ -108,6 +127,7 @@ impl Postgres {
 
     pub fn roll_back(&self) {
         self.held_back.take();
+        self.to_wake.take();
         if self.transaction.replace(Transaction::None) == Transaction::Open && self.script("ROLLBACK").is_err() {
             self.link.take();
         }
@@ -131,7 +151,7 @@ impl Postgres {
 
     /// Goes with the commit. It names nothing but the recipient.
     pub fn notify(&self, recipient: &Name) {
-        self.held_back.borrow_mut().push(Request::new("SELECT pg_notify('verger:' || $1, '')", params![recipient]));
+        self.to_wake.borrow_mut().insert(recipient.clone());
     }
 
     fn connect_as(server: &Server, principal: Option<(Name, Voice)>) -> Result<Self> {
@@ -145,6 +165,8 @@ impl Postgres {
             team: OnceLock::new(),
             held_back: RefCell::default(),
             transaction: Cell::new(Transaction::None),
+            to_wake: RefCell::default(),
+            announce_at: Cell::new(None),
             writes: Cell::new(0),
             news: Arc::default(),
             on_outage: OnceLock::new(),

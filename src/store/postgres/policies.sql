@@ -65,6 +65,9 @@ CREATE OR REPLACE FUNCTION may_reach(act text, whom text) RETURNS boolean STABLE
 END $$;
 
 CREATE OR REPLACE FUNCTION may_write(whom text) RETURNS boolean STABLE {as owner} $$ BEGIN
+    IF NOT starts_with(whom, '#') AND EXISTS (SELECT FROM grants WHERE agent = me() AND verb = 'write' AND whom ~ pattern) THEN
+        RETURN true;
+    END IF;
     IF starts_with(whom, '#') THEN RETURN is_operator() OR may('write', whom) AND is_open_to_me(whom); END IF;
     RETURN may_reach('write', whom) OR is_operator();
 END $$;
@@ -96,6 +99,26 @@ BEGIN
     WHERE name = who AND is_own(who) AND epoch = lease AND barred < counted RETURNING watched_until - heard_at INTO watched;
     IF NOT FOUND THEN RAISE 'superseded' USING ERRCODE = 'VG001'; END IF;
     IF watched > 0 THEN PERFORM pg_notify('verger>' || who, ''); END IF;
+END $$;
+
+-- Wakes these agents. The server rouses every listening backend for any notification, so in a large and busy team they
+-- are gathered: the pause after an announcement grows with the number of daemons, and with how much the last pause gathered.
+-- Gives how many milliseconds later the caller is to call again, with no names, in case no other write takes its own along.
+CREATE OR REPLACE FUNCTION announce(whom text) RETURNS bigint {as owner} $$
+DECLARE pause bigint := (SELECT last_value FROM quiet_until) - clock(); waited bigint;
+BEGIN
+    IF whom = '' AND NOT EXISTS (SELECT FROM wakes WHERE backend = pg_backend_pid()) THEN RETURN 0; END IF;
+    -- A longer pause means that the clock was set back. A person's command does not stay to call again.
+    IF pause BETWEEN 1 AND 1000 AND NOT is_operator() THEN
+        IF whom <> '' THEN INSERT INTO wakes (names) VALUES (whom); END IF;
+        RETURN pause;
+    END IF;
+    WITH gathered AS (DELETE FROM wakes WHERE ctid = ANY (ARRAY(SELECT ctid FROM wakes FOR UPDATE SKIP LOCKED)) RETURNING names)
+    SELECT concat_ws(' ', nullif(whom, ''), string_agg(names, ' ')), count(*) INTO whom, waited FROM gathered;
+    PERFORM setval('quiet_until', clock() + least(count(*) * (1 + 5 * least(waited, 25)) / 500, 1000))
+    FROM agents WHERE heard_at + lease_life > (SELECT clock());
+    PERFORM pg_notify(('verger:' || who)::name::text, '') FROM string_to_table(whom, ' ') who;
+    RETURN 0;
 END $$;
 
 -- What an agent may send although [may] does not name the recipient. It is judged at the commit.

@@ -1,13 +1,15 @@
 //! Signs of life, and news of other hosts.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
-use super::Postgres;
+use super::link::Answer;
+use super::{ANNOUNCE, Postgres};
 use crate::message::Name;
-use crate::store::sql::params;
+use crate::store::sql::{Value, params};
 use crate::store::{Result, StoreError};
 
 impl Postgres {
@@ -38,8 +40,27 @@ impl Postgres {
         self.on_outage.get_or_init(|| Box::new(on_outage));
     }
 
+    /// Listens meanwhile, and sees to wake-ups that were put off. One that fails is found by its recipient's next probe.
     pub fn idle<T>(&self, until: impl Future<Output = T>) -> T {
+        let mut until = pin!(until);
+        while let Some(due) = self.announce_at.get() {
+            if Instant::now() < due
+                && let Ok(value) = self.runtime.block_on(async { timeout_at(due, &mut until).await })
+            {
+                return value;
+            }
+            self.announce_at.take();
+            self.query(ANNOUNCE, params![""]).iter().for_each(|answer| self.note_announcement(answer));
+        }
         self.runtime.block_on(until)
+    }
+
+    pub(super) fn note_announcement(&self, answer: &Answer) {
+        if let Some([Value::Integer(millis @ 1..)]) = answer.rows.first().map(Vec::as_slice) {
+            // A little late, since under such a load another write has mostly come by then.
+            let due = Instant::now() + Duration::from_millis(millis.unsigned_abs() + 5);
+            self.announce_at.set(self.announce_at.get().or(Some(due)));
+        }
     }
 
     pub fn await_writes_of(&self, agent: &Name, patience: Option<Duration>) -> Result<()> {

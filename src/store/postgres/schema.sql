@@ -23,6 +23,10 @@ ALTER TABLE agents
     ADD watched_until BIGINT NOT NULL DEFAULT 0,
     SET (fillfactor = 30);
 
+-- Wake-ups that wait for the next announcement, and the time before which there is none. See announce().
+CREATE UNLOGGED TABLE wakes (names TEXT NOT NULL, backend BIGINT NOT NULL DEFAULT pg_backend_pid());
+CREATE UNLOGGED SEQUENCE quiet_until;
+
 CREATE INDEX messages_by_terms ON messages USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
 CREATE INDEX memories_by_terms ON memories USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
 

@@ -255,3 +255,27 @@ fn a_message_is_either_cancelled_or_delivered_when_the_two_race() {
     let taken = taker.join().unwrap();
     assert!(raced.iter().all(|(id, withdrawn)| taken.contains(id) == (*withdrawn == 0)));
 }
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn a_large_teams_wake_ups_are_gathered_and_none_is_dropped() {
+    let store = Fixture::on_postgres();
+    let (qa, mut await_hint) = (store.site.lease("qa"), hints(&store.dev));
+    let database = store.site.scratch();
+    database.as_superuser(
+        "INSERT INTO agents (name, epoch, host, host_name, heard_at, lease_life)
+         SELECT 'a' || n, 1, '', '', clock(), 999999 FROM generate_series(1, 200000) n",
+    );
+    let is_put_off = || {
+        qa.send(&draft("dev", "Hello.")).unwrap();
+        database.as_superuser("SELECT count(*) FROM wakes") != "0"
+    };
+    let announced = (0..20).take_while(|_| !is_put_off()).count();
+    (0..announced).for_each(|_| await_hint());
+    assert!((1..20).contains(&announced));
+    let (stop, mut stopped) = tokio::sync::mpsc::unbounded_channel::<()>();
+    let sender = thread::spawn(move || qa.next_of(&mut stopped));
+    await_hint();
+    drop(stop);
+    assert_eq!((sender.join().unwrap(), take(&store.dev).len()), (None, announced + 1));
+}

@@ -25,7 +25,8 @@ prepare_drop() {
     PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin ${runtime_dir:+XDG_RUNTIME_DIR="$runtime_dir"})
   local name
   for name in TERM NO_COLOR RUST_BACKTRACE http_proxy https_proxy no_proxy \
-    VERGER_BASE_IMAGE VERGER_SMALL_DISK VERGER_CARGO VERGER_CHAOS_KILLS VERGER_CHAOS_SEED; do
+    VERGER_BASE_IMAGE VERGER_SMALL_DISK VERGER_CARGO VERGER_CHAOS_KILLS VERGER_CHAOS_SEED \
+    VERGER_TEST_POSTGRES VERGER_TEST_EMBEDDINGS; do
     if [ -n "${!name:-}" ]; then drop+=("$name=${!name}"); fi
   done
 }

@@ -300,3 +300,15 @@ fn a_script_writes_as_outside_data_and_cannot_take_a_members_name() {
         [65, 64]
     );
 }
+
+#[test]
+fn a_mistake_in_the_stores_address_does_not_show_its_password() {
+    let team = Team::on_sqlite();
+    for line in
+        ["\"postgress://me:hush@db/team\"", "\"postgres://me:hush?hush@db/team\"", "\"postgres://db/team?password=hush"]
+    {
+        team.write("verger.toml", &format!("store = {line}"));
+        let ran = team.run(&["status"]);
+        assert!(ran.code == 78 && ran.stderr.contains("verger.toml:1") && !ran.stderr.contains("hush"), "{ran:?}");
+    }
+}

@@ -5,8 +5,9 @@ use std::time::Instant;
 use fastrand::Rng;
 use serde_json::json;
 
-use verger::{memory, tools};
+use verger::tools;
 
+use crate::knowledge::{keepsake, words};
 use crate::report::{Report, Samples};
 use crate::support::Team;
 
@@ -23,7 +24,7 @@ pub fn small_and_large(report: &mut Report) {
             report.figure(&label, large / small, "x");
         }
     };
-    let commands: [&[&str]; 17] = [
+    let commands: [&[&str]; 21] = [
         &["send", "dev", "Hello."],
         &["send", "#team", "Hello."],
         &["status"],
@@ -41,6 +42,10 @@ pub fn small_and_large(report: &mut Report) {
         &["logs", "dev", "--since", "1s"],
         &["budget"],
         &["check"],
+        &["memory", "list", "dev"],
+        &["memory", "search", "dev", "w3 w40"],
+        &["habits", "list"],
+        &["habits", "stats"],
     ];
     for command in commands {
         compare(&command.join(" "), &|team| drop(teams[team].ok(command)));
@@ -96,14 +101,10 @@ fn filled(messages: i64, history: i64, memories: usize) -> Team {
          {entries} INSERT INTO activity SELECT 'dev', i, 1, i, '{said}', NULL FROM n;"
     );
     store.execute_batch(&fill).unwrap();
-    // Word ranks are log-uniform, which is how real text has them.
-    let mut random = Rng::with_seed(1);
-    for _ in 0..memories {
-        let text = (0..25).map(|_| format!("w{} ", 20_000_f64.powf(random.f64()) as u32)).collect::<String>();
-        let insert = "INSERT INTO memories (owner, created_at, text, terms) VALUES ('dev', 0, ?, ?)";
-        store.execute(insert, [&text, &memory::terms(&text).join(" ")]).unwrap();
-    }
     store.execute_batch("COMMIT").unwrap();
+    let mut random = Rng::with_seed(1);
+    let memories: Vec<_> = (0..memories).map(|_| keepsake(words(&mut random, 25))).collect();
+    team.open_store(Box::new(|_| None)).import(&team.home.agent("dev").unwrap(), &memories).unwrap();
     // Daemons would have kept the search index up to date.
     team.ok(&["read", "--search", "words"]);
     team

@@ -10,6 +10,7 @@ mod commands;
 mod crowd;
 mod footprint;
 mod gateway;
+mod knowledge;
 mod latency;
 mod report;
 mod team;
@@ -20,7 +21,7 @@ use report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 10] = [
     ("latency", latency::awake),
     ("wake", latency::waking),
     ("team", team::talk),
@@ -28,6 +29,8 @@ const PARTS: [(&str, Part); 8] = [
     ("soak", footprint::soak),
     ("idle", footprint::idle),
     ("commands", commands::small_and_large),
+    ("recall", knowledge::recall),
+    ("habits", knowledge::habits),
     ("crowd", crowd::on_one_server),
 ];
 

@@ -24,7 +24,7 @@ impl Samples {
         Self(self.0.iter().zip(&floor.0).map(|(ours, theirs)| ours - theirs).collect()).median()
     }
 
-    fn percentile(&self, percent: usize) -> f64 {
+    pub fn percentile(&self, percent: usize) -> f64 {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);
         sorted[(sorted.len() - 1) * percent / 100]

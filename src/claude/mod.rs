@@ -6,6 +6,7 @@ mod launch;
 mod lines;
 mod mcp;
 mod output;
+mod past_calls;
 mod servers;
 mod shapes;
 #[cfg(test)]
@@ -22,4 +23,6 @@ pub use launch::{
 pub use lines::{Line, Lines, MAX_LINE};
 pub use mcp::{ToolRequest, ToolSpec, answer_tool};
 pub use output::Output;
+pub use past_calls::{PastCall, past_calls};
 pub use text::Text;
+pub use tool_call::typed_call;

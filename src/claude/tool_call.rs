@@ -46,3 +46,18 @@ pub fn tool_call(id: &str, tool: &str, raw: Option<&RawValue>) -> ToolCall {
         timeout: (tool == "Bash").then(|| declared.unwrap_or(BASH_TIMEOUT).min(MAX_BASH_TIMEOUT)),
     }
 }
+
+/// A call as a person writes it: `Bash(git push)`, `Edit(src/main.rs)` or `mcp__notes__add`.
+pub fn typed_call(text: &str) -> Option<ToolCall> {
+    let (tool, argument) = text
+        .trim()
+        .split_once('(')
+        .map_or(Some((text.trim(), "")), |(tool, rest)| Some((tool, rest.strip_suffix(')')?)))?;
+    let input =
+        serde_json::json!({ "command": argument, "file_path": argument, "path": argument, "subagent_type": argument });
+    let mut call = tool_call("", tool, Some(&serde_json::value::to_raw_value(&input).ok()?));
+    if let Subject::Text(text) = &mut call.subject {
+        argument.clone_into(text);
+    }
+    (!tool.is_empty() && !tool.contains(char::is_whitespace)).then_some(call)
+}

@@ -7,18 +7,21 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use jiff::Timestamp;
 
 use super::error::Result;
+use super::habits::HabitsCommand;
 use super::mail_args::{ChannelCommand, Read, Send};
+use super::memory::MemoryCommand;
 use super::store::StoreCommand;
 use crate::config::{parse_duration, parse_moment};
 use crate::event::{Moment, Usd};
 use crate::message::MessageId;
 use crate::sandbox::inside;
 
-const GROUPS: [(&str, &[&str]); 5] = [
+const GROUPS: [(&str, &[&str]); 6] = [
     ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable", "rm"]),
     ("Talking", &["send", "inbox", "read", "channel", "owed", "cancel", "retry"]),
     ("Watching", &["status", "logs", "trace", "report"]),
     ("Steering", &["cycle", "interrupt", "shell", "allow", "budget"]),
+    ("What agents know", &["habits", "memory"]),
     ("The machine", &["doctor", "image", "store", "demo"]),
 ];
 const EXAMPLE: &str = "verger new dev && verger start dev && verger send dev \"Fix the failing test\" --wait";
@@ -147,6 +150,12 @@ pub enum Command {
     Allow(Allow),
     /// Show spend by agent and day, or raise an agent's budget for today
     Budget(Budget),
+    /// List habits, try them on a call or a transcript, and see how they do
+    #[command(subcommand)]
+    Habits(HabitsCommand),
+    /// List, search, edit, export and import an agent's memories
+    #[command(subcommand)]
+    Memory(MemoryCommand),
     /// Check this machine, with a real container
     Doctor {
         /// Also check, from inside its sandbox, that this agent can fetch, push and use gh
@@ -201,6 +210,12 @@ pub struct New {
     /// The repository to work on: its address, or a local clone
     #[arg(long, value_name = "URL|PATH")]
     pub repo: Option<String>,
+    /// Let its first session be a short conversation in which it decides who it is, and picks a role
+    #[arg(long, conflicts_with_all = ["team", "role"])]
+    pub form: bool,
+    /// Start from a copy of this example
+    #[arg(long, conflicts_with = "team", value_parser = super::examples::ROLES)]
+    pub role: Option<String>,
 }
 
 #[derive(Args)]
@@ -286,7 +301,7 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("expected a duration such as 90s, \"1h 30m\" or 2d")
 }
 
-fn moment(text: &str) -> Result<Moment, &'static str> {
+pub fn moment(text: &str) -> Result<Moment, &'static str> {
     let ago = || Some(Moment::from(Timestamp::now()).minus(parse_duration(text)?));
     parse_moment(text).or_else(ago).ok_or("expected a duration such as 2h, or a time such as \"2027-03-01 09:00\"")
 }

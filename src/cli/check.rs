@@ -6,8 +6,11 @@ use serde::Serialize;
 use super::error::{CliError, Result};
 use super::output::{print, print_json, remark};
 use crate::claude::{IGNORED_IN_HOME, IGNORED_IN_WORKSPACE};
-use crate::config::{ApiKey, ConfigError, Home};
+use crate::config::{AgentConfig, ApiKey, ConfigError, Home};
+use crate::habits::{Habit, Pattern};
+use crate::message::nearest;
 use crate::store::check_url;
+use crate::tools;
 
 #[derive(Serialize)]
 struct Checked {
@@ -15,6 +18,8 @@ struct Checked {
     habits: Option<usize>,
     error: Option<String>,
     ignored: Vec<Ignored>,
+    /// Patterns that can match none of its tools.
+    warnings: Vec<String>,
 }
 
 /// A part of a usual Claude Code set-up that an agent does not load.
@@ -35,10 +40,14 @@ pub fn run(home: &Home, names: &[String], json: bool) -> Result {
     let mut errors: Vec<ConfigError> = Vec::new();
     let mut notes = Vec::new();
     for name in names {
-        let mut one = Checked { name, habits: None, error: None, ignored: Vec::new() };
+        let mut one = Checked { name, habits: None, error: None, ignored: Vec::new(), warnings: Vec::new() };
         match home.agent(&one.name).and_then(|agent| Ok((home.load_agent(&agent)?, agent))) {
             Ok((config, agent)) => {
                 let habits = config.policy.habits.all().len();
+                one.warnings = idle_patterns(&config);
+                if !json {
+                    one.warnings.iter().for_each(|warning| remark(format!("warning: {agent}: {warning}")));
+                }
                 let workspace = config.launch.workspace.unwrap_or_else(|| home.private_workspace(&agent));
                 one.habits = Some(habits);
                 one.ignored =
@@ -78,6 +87,23 @@ pub fn run(home: &Home, names: &[String], json: bool) -> Result {
         notes.iter().for_each(|note| remark(format!("note: {note}")));
     }
     if errors.is_empty() { Ok(()) } else { Err(CliError::ChecksFailed(errors.len())) }
+}
+
+fn idle_patterns(config: &AgentConfig) -> Vec<String> {
+    let own = tools::offered(&config.charter).into_iter().map(|tool| format!("mcp__verger__{}", tool.name));
+    let known: Vec<_> = config.launch.tools.iter().cloned().chain(own).collect();
+    let is_idle = |pattern: &Pattern| {
+        !known.iter().any(|tool| pattern.names(tool))
+            && !config.launch.servers.keys().any(|server| pattern.may_name_one_of(&format!("mcp__{server}__")))
+    };
+    let warning = |habit: &Habit, pattern: &Pattern| {
+        let near = nearest(pattern.as_str().split('(').next().unwrap_or_default(), known.iter().map(String::as_str))
+            .unwrap_or_default();
+        format!("`{}` in the habit {} matches none of its tools; the nearest is {near}", pattern.as_str(), habit.name)
+    };
+    let patterns =
+        config.policy.habits.all().iter().flat_map(|habit| habit.patterns.iter().map(move |pattern| (habit, pattern)));
+    patterns.filter(|(_, pattern)| is_idle(pattern)).map(|(habit, pattern)| warning(habit, pattern)).collect()
 }
 
 /// Nothing is opened, and no link on the way is followed: an agent may have made these files.

@@ -29,6 +29,8 @@ pub enum CliError {
     Usage(#[from] clap::Error),
     #[error("{0}")]
     BadInput(String),
+    #[error("{0}")]
+    BadData(String),
     #[error(transparent)]
     BadName(#[from] BadName),
     #[error(transparent)]
@@ -140,6 +142,7 @@ impl CliError {
             | Self::BadImage(_)
             | Self::NoPreviousImage(_)
             | Self::Unhealthy(_) => UNAVAILABLE,
+            Self::BadData(_) => BAD_DATA,
             Self::Root => NOT_PERMITTED,
             Self::NameTaken(_) => CANNOT_CREATE,
         }

@@ -24,3 +24,12 @@ pub const GITHUB_RECIPES: [&str; 2] = [
     include_str!("../../agents/recipes/failed-checks.toml"),
     include_str!("../../agents/recipes/review-comments.toml"),
 ];
+
+pub const ROLES: [&str; 3] = ["developer", "reviewer", "qa"];
+
+/// One example's files, by their paths in an agent's folder.
+pub fn files_of(role: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    FILES.into_iter().filter_map(move |(path, text)| {
+        Some((path.strip_prefix("agents/")?.strip_prefix(role)?.strip_prefix('/')?, text))
+    })
+}

@@ -9,7 +9,9 @@ mod doctor;
 mod error;
 mod examples;
 mod follow;
+mod habits;
 mod mail_args;
+mod memory;
 mod new;
 mod output;
 mod reading;
@@ -70,6 +72,8 @@ fn run(command: Command) -> Result {
         Command::Shell { name, command } => shell::run(&home, &home.agent(&name)?, &command),
         Command::Allow(allow) => allow::run(&home, &allow),
         Command::Budget(budget) => budget::run(&home, &budget),
+        Command::Habits(command) => habits::run(&home, command),
+        Command::Memory(command) => memory::run(&home, command),
         Command::Doctor { name, json } => doctor::run(&home, name.as_deref(), json.json),
         Command::Image(ImageCommand::Build { base, claude }) => {
             upgrade::build(&home, base.as_deref(), claude.as_deref())

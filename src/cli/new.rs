@@ -23,9 +23,7 @@ pub fn create(home: &Home, new: &New) -> Result {
         .transpose()
         .map_err(|error| CliError::BadInput(error.to_string()))?;
     let files = match &new.name {
-        Some(name) => {
-            vec![(format!("agents/{}/agent.toml", Name::agent(name)?), include_str!("agent.toml").to_owned())]
-        }
+        Some(name) => agent_files(&Name::agent(name)?, new),
         None => team_files(remote.as_ref()),
     };
     let names = files.iter().filter_map(|(path, _)| path.strip_prefix("agents/")?.strip_suffix("/agent.toml"));
@@ -142,6 +140,21 @@ fn local_repo(typed: &str) -> Result<String> {
     Ok(path.to_string_lossy().into_owned())
 }
 
+fn agent_files(name: &Name, new: &New) -> Vec<(String, String)> {
+    let mut files: Vec<_> = match &new.role {
+        Some(role) => examples::files_of(role).map(|(path, text)| (path.to_owned(), text)).collect(),
+        None => vec![("agent.toml".to_owned(), include_str!("agent.toml"))],
+    };
+    for role in examples::ROLES.iter().filter(|_| new.form) {
+        files.extend(
+            examples::files_of(role)
+                .filter(|(path, _)| *path == "role.md")
+                .map(|(_, guide)| (format!("roles/{role}.md"), guide)),
+        );
+    }
+    files.into_iter().map(|(path, text)| (format!("agents/{name}/{path}"), text.to_owned())).collect()
+}
+
 fn team_files(remote: Option<&Remote>) -> Vec<(String, String)> {
     let is_on_github = remote.is_some_and(|remote| remote.server.host() == GITHUB);
     let with_recipes = |(path, text): (&str, &str)| {
@@ -162,6 +175,12 @@ fn introduce(home: &Home, names: &[Name], is_team: bool) -> Result {
         print(format!(
             "Your repository is read-only to agents. To fetch their branches: git remote add verger '{}'",
             hub.display()
+        ))?;
+    }
+    if !config.charter.roles.is_empty() {
+        print(format!(
+            "When it starts, it is asked who it is, and picks one of the roles in {}",
+            home.roles_folder(&names[0]).display()
         ))?;
     }
     match config.budget.team_daily.filter(|_| is_team) {

@@ -44,7 +44,7 @@ pub fn run(home: &Home, command: StoreCommand) -> Result {
         StoreCommand::Add { name, person: true } => add_person(home, &team, &Name::try_from(name)?),
         StoreCommand::Add { name, person: false } => add_agent(home, &team, &Name::agent(&name)?),
         StoreCommand::Revoke { name } => revoke(home, &team, &Name::try_from(name)?),
-        StoreCommand::Sync => sync(home),
+        StoreCommand::Sync => sync(home, &team),
         StoreCommand::Copy => copy(home, &team),
         StoreCommand::Backup { file } => back_up(home, &file.unwrap_or_else(backup_name)),
     }
@@ -91,17 +91,10 @@ fn add_person(home: &Home, team: &Team, name: &Name) -> Result {
 }
 
 fn add_agent(home: &Home, team: &Team, name: &Name) -> Result {
-    let server = server(home, team)?;
     let may =
         home.agent_file(name).exists().then(|| home.load_agent(name)).transpose()?.map(|config| config.charter.may);
     let grants = Vec::from_iter(may.map(|may| (name.clone(), may)));
-    // A host need not hold a person's login.
-    let has_login = home.credential_file(&team.roster.me).exists();
-    let store = if has_login {
-        open_store(home)?
-    } else {
-        Admin::connect(&server)?.into_store(team.roster.me.clone(), home.host())?
-    };
+    let store = as_operator(home, team)?;
     keep(home, name, &store.add_agent(name)?)?;
     store.introduce(&team.roster)?;
     store.grant(&grants)?;
@@ -123,12 +116,12 @@ fn revoke(home: &Home, team: &Team, name: &Name) -> Result {
     }
 }
 
-fn sync(home: &Home) -> Result {
-    let store = open_store(home)?;
-    if !store.is_shared() {
+fn sync(home: &Home, team: &Team) -> Result {
+    if team.store.is_none() {
         return print("A SQLite store follows the files by itself");
     }
-    let mut here = Vec::new();
+    let (store, mut here) = (as_operator(home, team)?, Vec::new());
+    store.introduce(&team.roster)?;
     for agent in home.agents() {
         match store.elsewhere(&agent)? {
             Some(there) => remark(format!("{agent} is left as it is, since it last ran on {}", there.host)),
@@ -175,6 +168,16 @@ fn back_up(home: &Home, file: &Path) -> Result {
 
 fn backup_name() -> PathBuf {
     format!("verger-{}.db", jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S")).into()
+}
+
+/// With this person's login, or else as the store's owner.
+fn as_operator(home: &Home, team: &Team) -> Result<Store> {
+    let (server, me) = (server(home, team)?, &team.roster.me);
+    if home.credential_file(me).exists() {
+        open_store(home)
+    } else {
+        Ok(Admin::connect(&server)?.into_store(me.clone(), home.host())?)
+    }
 }
 
 fn server(home: &Home, team: &Team) -> Result<Server> {

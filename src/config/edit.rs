@@ -57,9 +57,12 @@ impl Home {
         }
         let habit_files = if habits.is_symlink() { vec![habits.clone()] } else { habit_files::list(&habits)? };
         let named = [CONTAINERFILE, CLAUDE_SETTINGS].map(|file| folder.join(file));
-        let files = habit_files.into_iter().chain(named).chain([self.role_file(name), self.removed_file(name)]);
+        let roles = self.roles_folder(name);
+        let offers = if roles.is_symlink() { vec![roles.clone()] } else { self.role_offers(name)? };
+        let files =
+            habit_files.into_iter().chain(offers).chain(named).chain([self.role_file(name), self.removed_file(name)]);
         files.filter(|file| fs::symlink_metadata(file).is_ok()).try_for_each(fs::remove_file)?;
-        for emptied in [habits, folder] {
+        for emptied in [habits, roles, folder] {
             let _ = fs::remove_dir(emptied);
         }
         Ok(())

@@ -30,11 +30,27 @@ impl ConfigError {
     }
 
     pub(super) fn at(path: &Path, text: &str, span: Range<usize>, message: &str, help: Option<String>) -> Self {
-        let path = path.display().to_string();
+        let (path, text) = (path.display().to_string(), &without_passwords(text));
         let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
         let line = text[..span.start].matches('\n').count() + 1;
         let snippet = Snippet::source(text).path(&path).annotation(AnnotationKind::Primary.span(span));
         let group = Level::ERROR.primary_title(message).element(snippet).elements(help.map(|h| Level::HELP.message(h)));
         Self { summary: format!("{path}:{line}: {message}"), report: Renderer::plain().render(&[group]) }
     }
+}
+
+/// The same text at the same offsets, but for the password of any address.
+fn without_passwords(text: &str) -> String {
+    let mut hidden = text.to_owned();
+    for (start, mark) in text.match_indices("://").chain(text.match_indices("password=")) {
+        let (start, rest) = (start + mark.len(), text[start + mark.len()..].lines().next().unwrap_or_default());
+        let span = match mark {
+            "://" => rest.find(':').zip(rest.rfind('@')).map(|(colon, at)| colon + 1..at),
+            _ => Some(0..rest.find(['&', '"']).unwrap_or(rest.len())),
+        };
+        if let Some(span) = span.filter(|span| !span.is_empty()) {
+            hidden.replace_range(start + span.start..start + span.end, &"*".repeat(span.len()));
+        }
+    }
+    hidden
 }

@@ -10,7 +10,7 @@ use super::ConfigError;
 use super::extras::visible_entries;
 use super::source::Source;
 use super::values::{Reminder, Repetition};
-use crate::habits::{Habit, HabitSet, Pattern, Trigger};
+use crate::habits::{Habit, HabitSet, OWN_PREFIX, Pattern, Trigger};
 
 const MAX_HABITS: usize = 2_000;
 
@@ -60,6 +60,13 @@ fn load_folder(folder: &Path) -> Result<Vec<Habit>, ConfigError> {
             let (span, name) = (entry.name.span(), entry.name.into_inner());
             if name.trim().is_empty() || name.len() > 100 {
                 return Err(source.error(span, "expected a name of 1 to 100 bytes", "logs show a habit by its name"));
+            }
+            if name.starts_with(OWN_PREFIX) {
+                return Err(source.error(
+                    span,
+                    format!("`{OWN_PREFIX}` marks a habit that an agent wrote"),
+                    "rename this one",
+                ));
             }
             if let Some(other) = homes.insert(name.clone(), source.path.clone()) {
                 let help = format!("rename this one, or the one in {}", other.display());

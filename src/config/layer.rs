@@ -23,6 +23,7 @@ pub struct Layer {
     pub mcp: BTreeMap<ServerName, Spanned<Mcp>>,
     pub session: Session,
     pub nudge: Nudge,
+    pub memory: Memory,
     pub budget: Budget,
     pub may: May,
     pub schedule: Option<Vec<Schedule>>,
@@ -103,4 +104,18 @@ pub struct May {
     pub interrupt: Option<Names>,
     pub read: Option<Names>,
     pub start: Option<Names>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Memory {
+    pub embeddings: Option<Embeddings>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `url` and `model`")]
+pub struct Embeddings {
+    pub url: Spanned<String>,
+    pub model: Word,
+    pub key_file: Option<String>,
 }

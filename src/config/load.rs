@@ -12,12 +12,13 @@ use super::extras::{self, BUILD, CLAUDE_SETTINGS, CONTAINERFILE, SKILLS};
 use super::layer::Layer;
 use super::shares::Guarded;
 use super::source::Source;
+use super::values::BaseUrl;
 use super::{
-    AgentConfig, Api, Budget, Charter, ConfigError, CycleAt, DeclaredChannel, Home, Launch, Mount, Nudge, Policy,
-    Prices, Roster, Schedule, Team, habit_files,
+    AgentConfig, Api, Budget, Charter, ConfigError, CycleAt, DeclaredChannel, Embeddings, Home, Launch, Mount, Nudge,
+    Policy, Prices, Roster, Schedule, Team, habit_files,
 };
 use crate::event::Usd;
-use crate::habits::{Pattern, PatternSet};
+use crate::habits::{HabitSet, Pattern, PatternSet};
 use crate::message::{Channel, May, Name};
 
 const MEMORY_TOOLS: [&str; 2] = ["mcp__verger__remember", "mcp__verger__recall"];
@@ -86,7 +87,8 @@ impl Home {
         }
         Ok(AgentConfig {
             launch,
-            charter: files.charter(name),
+            charter: Charter { roles: self.roles_on_offer(name)?, ..files.charter(name) },
+            embeddings: files.embeddings()?,
             policy: files.policy(name)?,
             budget: Budget {
                 daily: files.get(|keys| &keys.budget.daily_usd).copied().unwrap_or(Usd(20_000_000)),
@@ -100,6 +102,16 @@ impl Home {
     /// What a new agent would be launched with.
     pub fn default_launch(&self) -> Result<Launch, ConfigError> {
         Files::of_team(self)?.launch(String::new(), &[])
+    }
+
+    /// For an agent whose files are on another host, it is the team's.
+    pub fn policy_or_default(&self, name: &Name) -> Result<Policy, ConfigError> {
+        Files { agent: File::read(self.agent_file(name))?, ..Files::of_team(self)? }.policy(name)
+    }
+
+    /// Those that every agent has.
+    pub fn team_habits(&self) -> Result<HabitSet, ConfigError> {
+        habit_files::load(&[self.config.join("habits")])
     }
 
     pub fn sources_of(&self, name: &Name) -> Sources {
@@ -121,6 +133,8 @@ impl Home {
         let mut files = vec![self.team_file(), self.agent_file(name), self.role_file(name)];
         let mut folders = Vec::from(self.habit_folders(name));
         files.extend(folders.iter().flat_map(|folder| habit_files::list(folder).unwrap_or_default()));
+        folders.push(self.roles_folder(name));
+        files.extend(self.role_offers(name).unwrap_or_default());
         for folder in self.folders_of(name) {
             files.extend([CONTAINERFILE, CLAUDE_SETTINGS].map(|file| folder.join(file)));
             folders.push(folder.join(BUILD));
@@ -168,6 +182,17 @@ impl<'a> Files<'a> {
         }
     }
 
+    fn embeddings(&self) -> Result<Option<Embeddings>, ConfigError> {
+        let Some((written, source)) = self.find(|keys| &keys.memory.embeddings) else { return Ok(None) };
+        let url = written.url.get_ref().trim_end_matches('/').trim_end_matches("/embeddings").to_owned();
+        BaseUrl::try_from(url.clone()).map_err(|error| {
+            source.error(written.url.span(), error.to_string(), "Ollama's is http://127.0.0.1:11434/v1")
+        })?;
+        let key_file = written.key_file.as_ref().map(|path| source.resolve(path, &self.home.user));
+        key_file.iter().try_for_each(|file| self.refuse_shared_key(file))?;
+        Ok(Some(Embeddings { url, model: written.model.0.clone(), key_file }))
+    }
+
     fn charter(&self, name: &Name) -> Charter {
         let usual = May::default();
         let may = May {
@@ -177,7 +202,7 @@ impl<'a> Files<'a> {
             start: self.get(|keys| &keys.may.start).cloned().unwrap_or(usual.start),
         };
         let schedules = self.get(|keys| &keys.schedule).filter(|_| !name.is_instance()).cloned().unwrap_or_default();
-        Charter { may, schedules: Schedule::with_distinct_keys(schedules) }
+        Charter { may, schedules: Schedule::with_distinct_keys(schedules), roles: Vec::new() }
     }
 
     fn policy(&self, name: &Name) -> Result<Policy, ConfigError> {

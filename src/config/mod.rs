@@ -12,6 +12,7 @@ mod load;
 mod network;
 mod prices;
 mod repo;
+mod roles;
 mod schedule;
 mod secret;
 mod settings;
@@ -33,8 +34,8 @@ pub use repo::{GITHUB, Remote, Repo};
 pub use schedule::{Errand, Schedule};
 pub use secret::{Mask, Secrets};
 pub use settings::{
-    AgentConfig, Api, Budget, BuildFile, Charter, CycleAt, DEFAULT_IMAGE, DeclaredChannel, HOME, KIT, Launch, Limits,
-    McpServer, Mount, Nudge, Policy, Recipe, Roster, Team, WORKSPACE,
+    AgentConfig, Api, Budget, BuildFile, Charter, CycleAt, DEFAULT_IMAGE, DeclaredChannel, Embeddings, HOME, KIT,
+    Launch, Limits, McpServer, Mount, Nudge, Policy, Recipe, Roster, Team, WORKSPACE,
 };
 pub use store::{Access, Host, Location, Server, StoreUrl};
 pub use values::{parse_deadline, parse_duration, parse_moment};

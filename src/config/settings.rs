@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::{Network, Prices, Repo, Schedule, Secrets, StoreUrl};
 use crate::event::Usd;
 use crate::habits::{HabitSet, PatternSet};
+use crate::memory::formation::Role;
 use crate::message::{Channel, May, Name, Names};
 
 /// Where an agent's workspace and home are, inside its container.
@@ -60,6 +61,8 @@ impl Default for DeclaredChannel {
 pub struct Charter {
     pub may: May,
     pub schedules: Vec<Schedule>,
+    /// Those that it is to choose among. There are none once it has a role.
+    pub roles: Vec<Role>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +73,16 @@ pub struct AgentConfig {
     pub budget: Budget,
     pub prices: Prices,
     pub charter: Charter,
+    pub embeddings: Option<Embeddings>,
+}
+
+/// An OpenAI-style endpoint.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Embeddings {
+    /// With no slash at its end.
+    pub url: String,
+    pub model: String,
+    pub key_file: Option<PathBuf>,
 }
 
 /// Settings that are fixed for the life of a container.

@@ -52,7 +52,10 @@ impl Guarded {
         // Another agent's broken file is that agent's error, and not this one's.
         let own_files: Vec<_> = agents.iter().flat_map(|name| File::read(home.agent_file(name))).collect();
         let files = || own_files.iter().chain([team]);
-        let keys = files().filter_map(|file| Some(file.source.resolve(file.keys.api.key_file.as_ref()?, &home.user)));
+        let keys = files().flat_map(|file| {
+            let for_embeddings = file.keys.memory.embeddings.iter().flat_map(|endpoint| &endpoint.key_file);
+            file.keys.api.key_file.iter().chain(for_embeddings).map(|path| file.source.resolve(path, &home.user))
+        });
         let settings = agents.iter().map(|name| home.settings_of(name)).flat_map(|found| [found.files, found.folders]);
         let shares: Vec<_> = files().flat_map(|file| file.shares(&home.user)).collect();
         Self {

@@ -69,10 +69,13 @@ impl TryFrom<String> for StoreUrl {
 
     fn try_from(text: String) -> Result<Self, &'static str> {
         let is_url = ["postgres://", "postgresql://"].iter().any(|scheme| text.trim().starts_with(scheme));
-        if is_url {
-            Ok(Self(text.trim().to_owned()))
-        } else {
+        let login = text.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')).map_or("", |(login, _)| login);
+        if !is_url {
             Err("expected an address such as postgres://db.example.com/verger")
+        } else if login.contains(['@', '?', '/']) {
+            Err("in a login or an option, write `@` as %40, `?` as %3F and `/` as %2F")
+        } else {
+            Ok(Self(text.trim().to_owned()))
         }
     }
 }

@@ -106,12 +106,10 @@ impl TryFrom<Written> for Repetition {
 
     fn try_from(written: Written) -> Result<Self, Expected> {
         let repeat = match written {
-            Written::Text(text) if text == "session" => Some(Repeat::Session),
-            Written::Text(text) if text == "always" => Some(Repeat::Always),
-            Written::Text(text) => parse_duration(&text).map(Repeat::Every),
+            Written::Text(text) => Repeat::parse(&text),
             Written::Count(_) | Written::Other(_) => None,
         };
-        repeat.map(Self).ok_or(Expected("\"session\", \"always\" or a duration such as \"30m\""))
+        repeat.map(Self).ok_or(Expected(Repeat::EXPECTED))
     }
 }
 

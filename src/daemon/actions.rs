@@ -1,10 +1,11 @@
 //! Carries out the supervisor's actions, and publishes its status.
 
-use std::mem::take;
+use std::mem::{replace, take};
 
 use super::{Daemon, Input, footprint, now};
 use crate::claude;
-use crate::event::{State, Status};
+use crate::event::{Inbox, State, Status};
+use crate::habits::own_set;
 use crate::service;
 use crate::store::Store;
 
@@ -14,8 +15,8 @@ use crate::tools;
 impl Daemon {
     pub(super) fn handle(&mut self, event: Event) {
         match &event {
-            Event::Inbox(inbox) => self.nursery.follow(inbox),
-            Event::Cleared(Ok(recovered)) => self.nursery.follow(&recovered.inbox),
+            Event::Inbox(inbox) => self.follow(inbox),
+            Event::Cleared(Ok(recovered)) => self.follow(&recovered.inbox),
             _ => {}
         }
         let mut reload = false;
@@ -51,6 +52,33 @@ impl Daemon {
         if self.probe_period.is_some() && self.clerk.is_idle() {
             self.clerk.ask(Store::renew_lease, drop);
             self.read_inbox();
+        }
+    }
+
+    /// Also after a crash between the choice and the writing of its file. The reload that follows puts it in the prompt.
+    pub(super) fn settle_role(&self) {
+        let (home, name) = (self.home.clone(), self.name.clone());
+        if !self.config.charter.roles.is_empty() {
+            self.clerk.ask(Store::chosen_role, move |role| {
+                if let Some(Err(error)) = role.map(|role| home.adopt_role(&name, &role)) {
+                    tracing::warn!("cannot write {}: {error}", home.role_file(&name).display());
+                }
+            });
+        }
+    }
+
+    pub(super) fn embed_memories(&self) {
+        self.config.embeddings.iter().for_each(|endpoint| drop(self.scribe.catch_up(endpoint)));
+    }
+
+    pub(super) fn read_own_habits(&self) {
+        self.clerk.tell_supervisor(|store| Ok(Event::OwnHabits(Box::new(own_set(&store.own_habits(store.me())?)))));
+    }
+
+    fn follow(&mut self, inbox: &Inbox) {
+        self.nursery.follow(inbox);
+        if replace(&mut self.habits_version, inbox.habits_version) != inbox.habits_version {
+            self.read_own_habits();
         }
     }
 
@@ -107,12 +135,12 @@ impl Daemon {
                 let relaunch = config.launch != old.launch
                     || config.api != old.api
                     || config.prices != old.prices
-                    || tools::offered(&config.charter.may) != tools::offered(&old.charter.may);
-                let charter = config.charter.clone();
+                    || tools::offered(&config.charter) != tools::offered(&old.charter);
+                let (charter, starts_forming) = (config.charter.clone(), old.charter.roles.is_empty());
                 self.clerk.ask(
                     move |store| {
                         store.adopt(charter.clone());
-                        Ok(())
+                        if starts_forming { store.resume_formation() } else { Ok(()) }
                     },
                     drop,
                 );
@@ -120,6 +148,8 @@ impl Daemon {
                 self.keeper.set_network(&policy.network);
                 self.config = config;
                 self.ledger.forget();
+                self.settle_role();
+                self.embed_memories();
                 self.handle(Event::Reloaded(Ok(Box::new(Reload { policy, relaunch }))));
             }
             Err(error) if known_error.as_ref() != Some(&error.summary) => {

@@ -140,7 +140,7 @@ impl Keeper {
         let place = self.place.clone();
         let wire = Wire::new(
             briefing::system_prompt(&place.workshop.agent, &config.launch.role),
-            tools::offered(&config.charter.may),
+            tools::offered(&config.charter),
         );
         let ((stdin, lines), (tell, heard)) = (mpsc::channel(MAX_UNREAD), mpsc::channel(1));
         let stdin = Stdin(stdin);

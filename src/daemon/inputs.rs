@@ -4,10 +4,10 @@ use super::container::Heard;
 use super::{Daemon, Input};
 use crate::claude::{self, Line, MAX_LINE, Output, ToolRequest};
 use crate::config::Mask;
-use crate::event::{Activity, Change};
+use crate::event::{Activity, Change, RequestId};
 use crate::gateway::Report;
 use crate::supervisor::Event;
-use crate::tools::{self, Call, StoreCall};
+use crate::tools::{self, Call, Recall, StoreCall};
 
 impl Daemon {
     pub(super) fn on_input(&mut self, input: Input) {
@@ -49,19 +49,50 @@ impl Daemon {
     fn on_tool(&mut self, ToolRequest { request, call, tool, arguments }: ToolRequest, mask: &Mask) {
         match tools::parse(&tool, &arguments, mask) {
             Ok(Call::Handoff { note, unfinished }) => self.handle(Event::Handoff { request, call, note, unfinished }),
-            Ok(Call::Store(call)) => {
-                let Some(stdin) = self.session.as_ref().map(|session| session.stdin.clone()) else { return };
-                let answer = move |result: Result<String, String>| {
-                    stdin.write(claude::answer_tool(&request, result.as_deref().map_err(String::as_str)));
-                };
+            Ok(Call::Store(call)) => self.serve(request, *call),
+            Err(error) => self.write(claude::answer_tool(&request, Err(&error))),
+        }
+    }
+
+    fn serve(&mut self, request: RequestId, call: StoreCall) {
+        let Some(stdin) = self.session.as_ref().map(|session| session.stdin.clone()) else { return };
+        let answer = move |result: Result<String, String>| {
+            stdin.write(claude::answer_tool(&request, result.as_deref().map_err(String::as_str)));
+        };
+        let (clerk, budget) = (self.clerk.clone(), self.config.budget);
+        match (call, self.config.embeddings.clone()) {
+            (StoreCall::Recall { query, .. }, Some(endpoint)) => {
+                let scribe = self.scribe.clone();
+                tokio::spawn(async move {
+                    let by =
+                        scribe.meaning_of(&endpoint, &query).await.map_or(Recall::WordsForNow, Recall::WordsAndMeaning);
+                    let call = StoreCall::Recall { query, by };
+                    clerk.ask(move |store| call.run(store, budget), answer);
+                });
+            }
+            // The supervisor hears of the change before the model does, so it holds for the very next call.
+            (call @ (StoreCall::KeepHabit(_) | StoreCall::DropHabit(_)), _) => {
+                let (tell, told) = std::sync::mpsc::channel();
+                clerk.ask(move |store| call.run(store, budget), move |result| drop(tell.send(result)));
+                self.read_own_habits();
+                clerk.ask(|_| Ok(()), move |()| told.recv().map_or((), answer));
+            }
+            (call, _) => {
+                let (is_start, is_form) =
+                    (matches!(call, StoreCall::Start { .. }), matches!(call, StoreCall::Form { .. }));
+                let is_memory = is_form || matches!(call, StoreCall::Remember(_));
+                clerk.ask(move |store| call.run(store, budget), answer);
                 // It may give part of the budget away.
-                if matches!(*call, StoreCall::Start { .. }) {
+                if is_start {
                     self.ledger.forget();
                 }
-                let budget = self.config.budget;
-                self.clerk.ask(move |store| call.run(store, budget), answer);
+                if is_form {
+                    self.settle_role();
+                }
+                if is_memory {
+                    self.embed_memories();
+                }
             }
-            Err(error) => self.write(claude::answer_tool(&request, Err(&error))),
         }
     }
 

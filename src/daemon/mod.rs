@@ -13,6 +13,7 @@ mod ledger;
 mod nursery;
 mod outlets;
 mod preparer;
+mod scribe;
 mod workshop;
 
 use std::hash::{BuildHasher, RandomState};
@@ -35,6 +36,7 @@ use self::ledger::Ledger;
 use self::nursery::Nursery;
 pub use self::nursery::remove_state;
 use self::outlets::Outlets;
+use self::scribe::Scribe;
 pub use self::workshop::{Started, Workshop};
 use crate::config::{AgentConfig, Charter, ConfigError, Home, Team};
 use crate::control::{self, Lock, Vitals, Watch};
@@ -88,6 +90,9 @@ struct Daemon {
     keeper: Keeper,
     ledger: Ledger,
     nursery: Nursery,
+    scribe: Scribe,
+    /// That of the agent's own habits, as the supervisor has them.
+    habits_version: i64,
     home: Home,
     files: Files,
     session: Option<Session>,
@@ -134,6 +139,8 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         nursery: Nursery::new(home.clone(), clerk.clone()),
         keeper: Keeper::new(home.clone(), name.clone(), config.policy.network.clone(), clerk.clone(), inputs),
         ledger: Ledger::new(clerk.clone()),
+        scribe: Scribe::new(clerk.clone()),
+        habits_version: 0,
         session: None,
         resumption: None,
         changes: vec![Change::Record(Activity::Started)],
@@ -149,6 +156,9 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         files,
         vitals,
     };
+    daemon.clerk.ask(Store::resume_formation, drop);
+    daemon.settle_role();
+    daemon.embed_memories();
     daemon.handle(Event::Tick);
     daemon.report();
 

@@ -44,13 +44,19 @@ pub enum CycleReason {
     Sleep,
 }
 
-/// An operator's `verger cycle` or `verger interrupt`.
+/// What an operator's command asks of a daemon.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Order {
     Ask,
-    Fresh { note: Option<String> },
-    Interrupt { by: Name },
+    Fresh {
+        note: Option<String>,
+    },
+    Interrupt {
+        by: Name,
+    },
+    /// Its memory has changed since its next session's briefing was made.
+    Rebrief,
 }
 
 /// What the store holds for a daemon to act on.
@@ -61,6 +67,8 @@ pub struct Inbox {
     /// The oldest command not yet carried out, with its id.
     pub command: Option<(i64, Order)>,
     pub over_budget: Option<Wait>,
+    /// Changes whenever the agent's own habits do.
+    pub habits_version: i64,
     /// When a schedule or a deadline next comes due.
     pub next_due: Option<Moment>,
     /// This agent's instances that need a daemon.
@@ -124,7 +132,7 @@ pub struct Transcript {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Recovered {
     pub session: SessionRecord,
-    /// The text that opens the session, if it has not begun and has a predecessor.
+    /// The text that opens the session, if it has not begun and there is anything to say.
     pub briefing: Option<String>,
     pub fired_habits: Vec<(String, Moment)>,
     /// Messages in the conversation that the model has not answered a request with.

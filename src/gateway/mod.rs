@@ -5,6 +5,7 @@ mod address;
 mod admission;
 mod dial;
 mod egress;
+mod embeddings;
 mod faults;
 mod listen;
 mod meter;
@@ -24,6 +25,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 pub use self::dial::Dialer;
 pub use self::egress::Egress;
+pub use self::embeddings::{Embedder, EmbeddingError};
 use self::upstream::Upstream;
 use crate::config::{Api, ApiKey, Prices};
 use crate::event::{Charge, Usd, Wait};

@@ -1,14 +1,18 @@
 //! Habits: reminders tied to patterns over tool calls.
 
+mod own;
 mod pattern;
 mod shell;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
+pub use own::{MAX_OWN, OWN_PREFIX, OwnHabit, own_set};
 pub use pattern::{BadPattern, Pattern, PatternSet};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
+use crate::config::parse_duration;
 use crate::event::{Moment, ToolCall};
 
 /// The longest reminder, in bytes.
@@ -23,7 +27,7 @@ pub struct Habit {
     pub repeat: Repeat,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
     /// After a call that succeeded.
@@ -45,7 +49,45 @@ pub enum Repeat {
 /// When each habit last fired in one thread of one session.
 pub type Fired = BTreeMap<String, Moment>;
 
+impl Trigger {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::After => "after",
+            Self::Failure => "failure",
+            Self::Before => "before",
+        }
+    }
+}
+
+impl Repeat {
+    pub const EXPECTED: &str = "\"session\", \"always\" or a duration such as \"30m\"";
+
+    pub fn parse(text: &str) -> Option<Self> {
+        match text {
+            "session" => Some(Self::Session),
+            "always" => Some(Self::Always),
+            pause => parse_duration(pause).map(Self::Every),
+        }
+    }
+}
+
+impl fmt::Display for Repeat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Session => f.pad("session"),
+            Self::Always => f.pad("always"),
+            Self::Every(pause) => {
+                write!(f, "{:#}", jiff::SignedDuration::try_from(*pause).unwrap_or(jiff::SignedDuration::MAX))
+            }
+        }
+    }
+}
+
 impl Habit {
+    pub fn is_own(&self) -> bool {
+        self.name.starts_with(OWN_PREFIX)
+    }
+
     pub fn is_armed(&self, fired: &Fired, now: Moment) -> bool {
         fired.get(&self.name).is_none_or(|&last| match self.repeat {
             Repeat::Session => false,

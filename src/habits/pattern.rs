@@ -1,6 +1,6 @@
 //! `Tool` or `Tool(argument)`: a glob over tool names, with an optional one over the call's subject.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use serde::Deserialize;
@@ -12,6 +12,7 @@ use crate::event::{Subject, ToolCall};
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pattern {
+    written: String,
     tool: Glob,
     argument: Option<Argument>,
 }
@@ -47,7 +48,37 @@ impl TryFrom<String> for Pattern {
             return Err(BadPattern::NoTool);
         }
         let argument = (!matches!(argument, "" | "*")).then(|| Argument::new(argument)).transpose()?;
-        Ok(Self { tool: Glob::new(tool)?, argument })
+        Ok(Self { tool: Glob::new(tool)?, argument, written: text.trim().to_owned() })
+    }
+}
+
+impl Pattern {
+    pub fn as_str(&self) -> &str {
+        &self.written
+    }
+
+    /// The call's subject, or the part of it, that this matches.
+    pub fn matched_in(&self, call: &ToolCall) -> Option<String> {
+        self.names(&call.tool).then_some(())?;
+        let Some(argument) = &self.argument else { return Some(call.tool.clone()) };
+        let glob = if matches!(call.subject, Subject::Path(_)) { &argument.as_path } else { &argument.as_text }
+            .compile_matcher();
+        readings(&call.subject)
+            .into_iter()
+            .find(|reading| glob.is_match(reading))
+            .map(|reading| reading.trim().to_owned())
+    }
+
+    pub fn names(&self, tool: &str) -> bool {
+        self.tool.compile_matcher().is_match(tool)
+    }
+
+    /// Whether it could name a tool whose name begins so, as far as its own fixed beginning shows.
+    pub fn may_name_one_of(&self, prefix: &str) -> bool {
+        let (glob, fixed) = (self.tool.glob(), self.tool.glob().split(['*', '?', '[', '{']).next().unwrap_or_default());
+        fixed.starts_with(prefix)
+            || fixed != glob && prefix.starts_with(fixed) && !glob.starts_with('{')
+            || glob.contains(prefix)
     }
 }
 
@@ -63,11 +94,13 @@ impl Argument {
 #[derive(Clone, Debug, Default)]
 pub struct PatternSet {
     groups: Vec<Vec<Pattern>>,
+    /// Each distinct glob over tool names, with the groups that it matches whatever the argument.
     tools: GlobSet,
+    bare: Vec<Vec<usize>>,
     texts: GlobSet,
     paths: GlobSet,
-    /// For each glob in `tools`: its group, and the place of its argument in `texts` and `paths`.
-    entries: Vec<(usize, Option<usize>)>,
+    /// For each glob in `texts` and `paths`: its group, and the place of its tool in `tools`.
+    arguments: Vec<(usize, usize)>,
 }
 
 impl PartialEq for PatternSet {
@@ -78,19 +111,30 @@ impl PartialEq for PatternSet {
 
 impl PatternSet {
     pub fn new(groups: Vec<Vec<Pattern>>) -> Result<Self, BadPattern> {
-        let mut arguments = Vec::new();
-        let mut entries = Vec::new();
-        for (group, patterns) in groups.iter().enumerate() {
-            for pattern in patterns {
-                entries.push((group, pattern.argument.as_ref().map(|_| arguments.len())));
-                arguments.extend(&pattern.argument);
+        let (mut tools, mut bare, mut globs, mut arguments) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut places = BTreeMap::new();
+        for (group, pattern) in
+            groups.iter().enumerate().flat_map(|(group, patterns)| patterns.iter().map(move |one| (group, one)))
+        {
+            let tool = *places.entry(pattern.tool.glob()).or_insert_with(|| {
+                tools.push(&pattern.tool);
+                bare.push(Vec::new());
+                tools.len() - 1
+            });
+            match &pattern.argument {
+                Some(argument) => {
+                    globs.push(argument);
+                    arguments.push((group, tool));
+                }
+                None => bare[tool].push(group),
             }
         }
         Ok(Self {
-            tools: GlobSet::new(groups.iter().flatten().map(|pattern| &pattern.tool))?,
-            texts: GlobSet::new(arguments.iter().map(|argument| &argument.as_text))?,
-            paths: GlobSet::new(arguments.iter().map(|argument| &argument.as_path))?,
-            entries,
+            tools: GlobSet::new(tools)?,
+            texts: GlobSet::new(globs.iter().map(|argument| &argument.as_text))?,
+            paths: GlobSet::new(globs.iter().map(|argument| &argument.as_path))?,
+            bare,
+            arguments,
             groups,
         })
     }
@@ -102,24 +146,25 @@ impl PatternSet {
 
     /// The groups that have a pattern which matches the call.
     pub fn matching(&self, call: &ToolCall) -> BTreeSet<usize> {
-        let mut arguments = None;
-        let candidates = self.tools.matches(&call.tool).into_iter().map(|index| self.entries[index]);
-        candidates
-            .filter(|(_, argument)| {
-                argument
-                    .is_none_or(|index| arguments.get_or_insert_with(|| self.arguments(&call.subject)).contains(&index))
-            })
-            .map(|(group, _)| group)
-            .collect()
+        let tools = self.tools.matches(&call.tool);
+        let mut groups: BTreeSet<_> = tools.iter().flat_map(|&tool| &self.bare[tool]).copied().collect();
+        if !tools.is_empty() && !self.arguments.is_empty() {
+            let globs = if matches!(call.subject, Subject::Path(_)) { &self.paths } else { &self.texts };
+            let matched = readings(&call.subject)
+                .into_iter()
+                .flat_map(|reading| globs.matches(reading))
+                .map(|glob| self.arguments[glob]);
+            groups.extend(matched.filter(|(_, tool)| tools.contains(tool)).map(|(group, _)| group));
+        }
+        groups
     }
+}
 
-    fn arguments(&self, subject: &Subject) -> BTreeSet<usize> {
-        let (globs, readings) = match subject {
-            Subject::Command(line) => (&self.texts, command_readings(line)),
-            Subject::Path(path) => (&self.paths, path_readings(path)),
-            Subject::Text(text) => (&self.texts, vec![text.clone()]),
-        };
-        readings.iter().flat_map(|reading| globs.matches(reading)).collect()
+fn readings(subject: &Subject) -> Vec<String> {
+    match subject {
+        Subject::Command(line) => command_readings(line),
+        Subject::Path(path) => path_readings(path),
+        Subject::Text(text) => vec![text.clone()],
     }
 }
 

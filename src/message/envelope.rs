@@ -36,6 +36,11 @@ pub fn reminder(text: &str) -> String {
     wrap("reminder", text)
 }
 
+/// An estimate, at four bytes each.
+pub fn reminder_tokens(text: &str) -> u64 {
+    reminder(text).len().div_ceil(4) as u64
+}
+
 /// The supervisor's own words about the session.
 pub fn notice(text: &str) -> String {
     wrap("notice", text)

@@ -70,7 +70,7 @@ impl fmt::Display for Name {
 /// The candidate that `typed` most resembles.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = super::clip(typed, 100).to_lowercase();
-    let likeness = |candidate: &&str| strsim::jaro_winkler(&typed, candidate);
+    let likeness = |candidate: &&str| strsim::jaro_winkler(&typed, &candidate.to_lowercase());
     candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 

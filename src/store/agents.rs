@@ -1,6 +1,7 @@
 //! Who exists, each agent's status, and the commands it is given.
 
 use super::database::Durability;
+use super::memories::MIND;
 use super::sql::{Json, params};
 use super::{Instance, Result, Store, Write};
 use crate::config::{Charter, Roster};
@@ -80,7 +81,7 @@ impl Store {
             // Another agent of the same name must be introduced afresh.
             write.db.run("UPDATE rosters SET fingerprint = ''", &[])?;
             write.db.server().map_or(Ok(()), |server| server.drop_logins(agent).map(drop))?;
-            for table in ["memories", "fired_habits", "activity", "sessions", "schedules"].iter().filter(|_| purge) {
+            for table in MIND.iter().chain(&["fired_habits", "activity", "sessions", "schedules"]).filter(|_| purge) {
                 let delete = format!(
                     "DELETE FROM {table} WHERE owner = $1 OR owner IN (SELECT name FROM instances WHERE base = $1)"
                 );
@@ -132,7 +133,9 @@ impl Store {
     /// The status that the agent's daemon last gave, and since when it had been in that state.
     pub fn published(&self, agent: &Name) -> Result<(Status, Option<Moment>)> {
         let query = "SELECT status, state_since FROM agents WHERE name = $1 AND status IS NOT NULL";
-        Ok(self.db.first(query, params![agent])?.map(|(Json(status), since)| (status, since)).unwrap_or_default())
+        // One that cannot be read must not take the whole team's status with it.
+        let read = |(status, since): (String, _)| Some((serde_json::from_str(&status).ok()?, since));
+        Ok(self.db.first(query, params![agent])?.and_then(read).unwrap_or_default())
     }
 
     pub fn publish(&self, status: &Status, state_since: Moment) -> Result<()> {

@@ -32,6 +32,7 @@ impl Write<'_> {
             }
             Change::Worked => self.set_hops(0),
             Change::Rested => {
+                self.prompt_formation()?;
                 let is_idle = !self.store.waiting_mail()?.is_some_and(Urgency::wakes) && !self.remind_of_replies()?;
                 if is_idle {
                     self.finish_if_done()?;

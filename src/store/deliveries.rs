@@ -1,5 +1,7 @@
 //! An agent's side of its mail: taking it from the queue, and answering for it.
 
+use std::collections::BTreeMap;
+
 use super::database::Durability;
 use super::messages::MESSAGE;
 use super::sql::{columns, damaged, params};
@@ -85,7 +87,15 @@ impl Store {
              ORDER BY is_hearsay, rank, message LIMIT $3"
         );
         let heads = Urgency::ALL.map(|urgency| self.db.all(&head, params![self.me, urgency, MAX_BATCH as u64 + 1]));
-        Ok(heads.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        // A deadline that lapses meanwhile moves its message from one to another.
+        let by_id: BTreeMap<_, Queued> = heads
+            .into_iter()
+            .collect::<Result<Vec<Vec<Queued>>>>()?
+            .into_iter()
+            .flatten()
+            .map(|one| (one.id, one))
+            .collect();
+        Ok(by_id.into_values().collect())
     }
 }
 

@@ -40,6 +40,16 @@ impl Store {
         self.db.all(query, params![agent, after, PAGE])
     }
 
+    pub fn each_entry_since(&self, agent: &Name, since: Moment, mut take: impl FnMut(Entry)) -> Result<()> {
+        let mut last = self.last_entry_before(agent, since)?;
+        loop {
+            let page = self.history(agent, last)?;
+            let Some(end) = page.last() else { return Ok(()) };
+            last = end.number;
+            page.into_iter().for_each(&mut take);
+        }
+    }
+
     /// The number of the agent's last entry from before this moment, or 0.
     pub fn last_entry_before(&self, agent: &Name, moment: Moment) -> Result<i64> {
         let query = "SELECT number FROM activity WHERE owner = $1 AND at < $2 ORDER BY number DESC LIMIT 1";

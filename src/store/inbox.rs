@@ -15,10 +15,11 @@ struct Glance {
     has_instances: bool,
     has_schedules: bool,
     has_command: bool,
+    habits_version: i64,
     purse: Purse,
 }
 
-columns!(Glance { mail, deadline, end_of_life, has_instances, has_schedules, has_command, purse });
+columns!(Glance { mail, deadline, end_of_life, has_instances, has_schedules, has_command, habits_version, purse });
 
 impl Store {
     pub fn inbox(&self, budget: Budget) -> Result<Inbox> {
@@ -29,7 +30,8 @@ impl Store {
                     (SELECT min(ends_at) FROM instances WHERE stage = 'live' AND $1 IN (name, starter)),
                     EXISTS (SELECT 1 FROM instances WHERE base = $1 AND stage <> 'removed'),
                     EXISTS (SELECT 1 FROM schedules WHERE owner = $1),
-                    EXISTS (SELECT 1 FROM commands WHERE agent = $1), {PURSE}"
+                    EXISTS (SELECT 1 FROM commands WHERE agent = $1),
+                    coalesce((SELECT habits_version FROM minds WHERE owner = $1), 0), {PURSE}"
         );
         let glance: Glance = self.db.one(&query, params![self.me, today()])?;
         let instances = if glance.has_instances { self.instances_of(&self.me)? } else { Vec::new() };
@@ -39,6 +41,7 @@ impl Store {
         let command = if glance.has_command { self.db.first(oldest, params![self.me])? } else { None };
         Ok(Inbox {
             mail: glance.mail,
+            habits_version: glance.habits_version,
             next_due: [glance.deadline, glance.end_of_life, self.next_firing(glance.has_schedules)?]
                 .into_iter()
                 .flatten()

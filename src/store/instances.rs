@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::database::Durability;
+use super::memories::MIND;
 use super::operations::{COUNT_INSTANCES, RELEASE_DEBTORS};
 use super::sql::{columns, params};
 use super::{Refusal, Result, Store, StoreError, Write};
@@ -103,7 +104,7 @@ impl Store {
         self.write(Durability::Crash, |write| {
             write.charge_abandoned_requests(name)?;
             write.db.run("UPDATE instances SET stage = 'removed', report = NULL WHERE name = $1", params![name])?;
-            for table in ["memories", "fired_habits"] {
+            for table in MIND.iter().chain(&["fired_habits"]) {
                 write.db.run(&format!("DELETE FROM {table} WHERE owner = $1"), params![name])?;
             }
             let oldest = "SELECT name FROM instances WHERE base = $1 AND stage = 'removed' ORDER BY number DESC LIMIT 5 OFFSET $2";

@@ -116,7 +116,7 @@ impl Store {
     /// Queues a message that was set aside again, and gives its recipients.
     pub fn retry(&self, id: MessageId) -> Result<Vec<Name>> {
         self.write_alone(Durability::PowerCut, |write| {
-            let update = "UPDATE deliveries SET stage = 'queued', answer = NULL,
+            let update = "UPDATE deliveries SET stage = 'queued', answer = NULL, due_at = NULL,
                               owed = (SELECT CAST(owes <> 'nothing' AS INTEGER) FROM messages WHERE id = $1),
                               awaited = (SELECT CAST(voice = 'person' AS INTEGER) FROM messages WHERE id = $1)
                           WHERE message = $1 AND stage = 'set_aside' RETURNING recipient";

@@ -34,16 +34,16 @@ impl Store {
                 None => write.reconcile(&ended, transcript)?,
             };
             clearing.stopped_by.iter().try_for_each(|by| write.drop_work(by))?;
+            if clearing.stopped_by.is_none() {
+                write.prompt_formation()?;
+            }
             let session = write.session()?;
             let has_worked = session.begun || session.number > 1;
             if has_worked && !session.unfinished && !self.waiting_mail()?.is_some_and(Urgency::wakes) {
                 write.finish_if_done()?;
             }
-            let inherited = write.handoff_of(session.number - 1)?.filter(|_| !session.begun);
-            let briefing =
-                |handoff| self.own_obligations().map(|owed| briefing::opening(session.number, &handoff, &owed));
             let recovered = Recovered {
-                briefing: inherited.map(briefing).transpose()?,
+                briefing: if session.begun { None } else { write.briefing(session.number)? },
                 fired_habits: write
                     .db
                     .all("SELECT habit, fired_at FROM fired_habits WHERE owner = $1", params![write.me])?,
@@ -60,6 +60,13 @@ impl Store {
 impl Write<'_> {
     fn session(&self) -> Result<SessionRecord> {
         self.store.session_of(self.me)?.ok_or_else(|| damaged("the agent has no session"))
+    }
+
+    fn briefing(&self, session: i64) -> Result<Option<String>> {
+        let opening = |handoff| self.store.own_obligations().map(|owed| briefing::opening(session, &handoff, &owed));
+        let parts =
+            [briefing::of_memory(&self.store.essence()?), self.handoff_of(session - 1)?.map(opening).transpose()?];
+        Ok(parts.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}")))
     }
 
     fn strike_unseen(&self) -> Result<()> {

@@ -1,4 +1,6 @@
 use crate::event::Usd;
+use crate::habits::MAX_OWN;
+use crate::memory::MAX_LINKS;
 use crate::message::{BadName, BadText, Channel, MAX_QUEUE, MAX_REFS, MessageId, Name, clip, nearest};
 
 pub const MAX_KEY: usize = 200;
@@ -37,6 +39,16 @@ pub enum Refusal {
     NothingToCancel(MessageId),
     #[error("a message has at most {MAX_REFS} refs")]
     TooManyRefs,
+    #[error("there is no memory {0}")]
+    UnknownMemory(i64),
+    #[error("a memory takes at most {MAX_LINKS} links at a time")]
+    TooManyLinks,
+    #[error("you have the limit of {MAX_OWN} habits; remove one first")]
+    TooManyHabits,
+    #[error("the agent has written no habit named `{0}`")]
+    UnknownHabit(String),
+    #[error("{0}")]
+    Formation(String),
     #[error("a deadline needs something to be owed")]
     DeadlineForNothing,
     #[error("the post asks for an answer from nobody; @-mention those who owe it")]

@@ -223,11 +223,70 @@ CREATE TABLE raises (
 ) STRICT;
 CREATE INDEX raises_by_day ON raises (day, agent);
 
+-- Totals of an agent's memory. A change to any memory begins with this row, so two never interleave.
+CREATE TABLE minds (
+    owner          TEXT PRIMARY KEY REFERENCES principals,
+    -- Words and texts are indexed by their hash under this key, since a policy does not hide what an index holds.
+    secret         INTEGER NOT NULL,
+    last_id        INTEGER NOT NULL DEFAULT 0,
+    memories       INTEGER NOT NULL DEFAULT 0,
+    total_length   INTEGER NOT NULL DEFAULT 0,
+    -- Counts the changes to its own habits.
+    habits_version INTEGER NOT NULL DEFAULT 0,
+    -- The session and the step of its formation that it was last prompted for.
+    prompted       TEXT NOT NULL DEFAULT ''
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE memories (
-    id         INTEGER PRIMARY KEY AUTOINCREMENT,
     owner      TEXT NOT NULL REFERENCES principals,
+    id         INTEGER NOT NULL,
+    cortex     TEXT NOT NULL,
     created_at INTEGER NOT NULL,
+    -- See memory/resonance.rs.
+    glow       INTEGER NOT NULL,
+    -- A hash of the text, to find one that is there already.
+    digest     INTEGER NOT NULL,
+    -- The embedding model that has made its vector, if any.
+    model      TEXT NOT NULL DEFAULT '',
     text       TEXT NOT NULL,
-    terms      TEXT NOT NULL
+    vector     TEXT,
+    PRIMARY KEY (owner, id)
 ) STRICT;
-CREATE INDEX memories_by_owner ON memories (owner);
+CREATE INDEX memories_by_cortex ON memories (owner, cortex, id);
+CREATE INDEX memories_by_glow ON memories (owner, glow, id) WHERE cortex NOT IN ('soul', 'curiosity');
+CREATE INDEX memories_by_digest ON memories (digest);
+CREATE INDEX memories_by_model ON memories (owner, model, id);
+
+-- Each link is here both ways.
+CREATE TABLE links (
+    owner  TEXT NOT NULL REFERENCES principals,
+    memory INTEGER NOT NULL,
+    other  INTEGER NOT NULL,
+    PRIMARY KEY (owner, memory, other)
+) STRICT, WITHOUT ROWID;
+
+-- See memory/postings.rs.
+CREATE TABLE postings (
+    owner   TEXT NOT NULL REFERENCES principals,
+    term    INTEGER NOT NULL,
+    block   INTEGER NOT NULL,
+    entries TEXT NOT NULL,
+    PRIMARY KEY (owner, term, block)
+) STRICT, WITHOUT ROWID;
+
+-- The memory that holds each answer, and at the last step the role that was chosen.
+CREATE TABLE formation (
+    owner  TEXT NOT NULL REFERENCES principals,
+    step   INTEGER NOT NULL,
+    memory INTEGER NOT NULL,
+    role   TEXT,
+    PRIMARY KEY (owner, step)
+) STRICT, WITHOUT ROWID;
+
+-- Those that an agent wrote itself.
+CREATE TABLE habits (
+    owner TEXT NOT NULL REFERENCES principals,
+    name  TEXT NOT NULL,
+    body  TEXT NOT NULL,
+    PRIMARY KEY (owner, name)
+) STRICT, WITHOUT ROWID;

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Result, StoreError};
 use crate::event::{Moment, Usd};
+use crate::memory::{Cortex, Glow, Vector};
 use crate::message::{Address, Channel, MessageId, Name, Owes, Priority, Reference, Urgency, Voice, from_word, joined};
 
 #[derive(Clone, Debug)]
@@ -26,6 +27,14 @@ macro_rules! params {
     ($($value:expr),* $(,)?) => { &[$($crate::store::sql::ToValue::to_value(&$value)),*] };
 }
 pub(super) use params;
+
+/// `($2, $3, …)` for these values, and the parameters with `first` as `$1`. The list is padded to a power of two, so that few
+/// statements are prepared. It must not be empty.
+pub fn among<T: ToValue>(first: Value, values: &[T]) -> (String, Vec<Value>) {
+    let count = values.len().next_power_of_two();
+    let list = joined((2..count + 2).map(|number| format!("${number}")), ", ");
+    (format!("({list})"), [first].into_iter().chain(values.iter().cycle().take(count).map(T::to_value)).collect())
+}
 
 /// A value that is kept as JSON text.
 pub struct Json<T>(pub T);
@@ -135,8 +144,12 @@ column!(Priority, Integer, |priority| priority.get(), |number| Priority::try_fro
 column!(Urgency, Integer, |&urgency| urgency as i64, |number| {
     Urgency::ALL.into_iter().find(|&urgency| urgency as i64 == number).ok_or_else(|| damaged(number))
 });
+column!(Glow, Integer, |glow| glow.0, |millis| Ok(Glow(millis)));
+column!(Cortex, Text, Cortex::to_string, |text| Cortex::try_from(text).map_err(damaged));
+column!(Vector, Text, Vector::text, |text: String| Vector::parse(&text).ok_or_else(|| damaged("a vector")));
 column!(Vec<Reference>, Text, |refs| joined(refs, " "), |text: String| {
-    text.split_whitespace().map(|word| from_word(word).map_err(damaged)).collect()
+    // Another agent's role has written them.
+    Ok(text.split_whitespace().flat_map(from_word).collect())
 });
 
 macro_rules! tuple {

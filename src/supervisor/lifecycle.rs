@@ -112,6 +112,7 @@ impl Supervisor {
             }
             Order::Ask if !self.session.begun => self.clear(carried_out, State::Cycling),
             Order::Ask => return false,
+            Order::Rebrief => self.clear(carried_out, self.status().state),
         }
         true
     }
@@ -127,7 +128,7 @@ impl Supervisor {
     }
 
     fn advance_awake(&mut self) {
-        if self.policy.habits.holds_calls() && !self.live.watches_calls {
+        if (self.policy.habits.holds_calls() || self.own_habits.holds_calls()) && !self.live.watches_calls {
             self.live.watches_calls = true;
             self.actions.push(Action::WatchCalls);
         }

@@ -42,6 +42,7 @@ use crate::event::{
     Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RefusedHost, RequestId, SessionEvent,
     SessionRecord, State, Status, Ticket, Wait, WaitReason,
 };
+use crate::habits::HabitSet;
 use crate::message::{Delivery, MessageId, Urgency};
 
 /// Editors save in several steps; the files are read once they have been quiet for this long.
@@ -85,6 +86,8 @@ pub enum Event {
     FilesTouched,
     /// The outcome of [`Action::Reload`], if anything changed.
     Reloaded(Result<Box<Reload>, String>),
+    /// The habits that the agent has written for itself.
+    OwnHabits(Box<HabitSet>),
     /// The key file holds a new key.
     KeyChanged,
     /// The proxy did not let a request through.
@@ -182,6 +185,8 @@ pub struct Supervisor {
     cycle: Cycle,
     /// The context of this session's first request, less its mail.
     baseline: Option<u64>,
+    /// Kept apart from the operator's, so that none can take the place of one.
+    own_habits: HabitSet,
     reminded: Reminded,
     nudger: Nudger,
     live: Live,
@@ -217,6 +222,7 @@ impl Supervisor {
             inbox: Inbox::default(),
             cycle: Cycle::None,
             baseline: None,
+            own_habits: HabitSet::default(),
             reminded: Reminded::default(),
             nudger: Nudger::default(),
             live: Live::default(),
@@ -285,6 +291,7 @@ impl Supervisor {
             }
             Event::FilesTouched => self.deadlines.set(Deadline::Reload, self.now + RELOAD_DEBOUNCE),
             Event::Reloaded(outcome) => self.on_reloaded(outcome),
+            Event::OwnHabits(habits) => self.own_habits = *habits,
             Event::KeyChanged => self.retry_soon(),
             Event::Refused(host) => self.on_refused(host),
             Event::Prepared if self.waits_for(WaitReason::Image) || self.waits_for(WaitReason::Setup) => {

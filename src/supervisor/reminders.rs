@@ -34,7 +34,7 @@ impl Reminded {
 
 impl Supervisor {
     pub(super) fn before_call(&mut self, request: RequestId, thread: &Thread, call: &ToolCall) {
-        let mut habits: Vec<_> = self.policy.habits.matching(call, Trigger::Before).cloned().collect();
+        let mut habits: Vec<_> = self.habits_for(call, Trigger::Before).cloned().collect();
         let reminded = self.reminded_in(thread);
         let already_held = habits.iter().any(|habit| reminded.holding.contains(&habit.name));
         habits.retain(|habit| !reminded.holding.contains(&habit.name) && !reminded.released.contains(&habit.name));
@@ -61,9 +61,9 @@ impl Supervisor {
             if held_calls.contains(&call.id) {
                 continue;
             }
-            habits.extend(self.policy.habits.matching(call, trigger).cloned());
+            habits.extend(self.habits_for(call, trigger).cloned());
             if self.live.watches_calls {
-                retried.extend(self.policy.habits.matching(call, Trigger::Before).map(|habit| habit.name.clone()));
+                retried.extend(self.habits_for(call, Trigger::Before).map(|habit| habit.name.clone()));
             }
         }
         let reminded = self.reminded_in(thread);
@@ -72,8 +72,14 @@ impl Supervisor {
         self.fire(thread, habits).into_iter().map(|(_, reminder)| reminder).collect()
     }
 
+    fn habits_for(&self, call: &ToolCall, trigger: Trigger) -> impl Iterator<Item = &Habit> {
+        self.policy.habits.matching(call, trigger).chain(self.own_habits.matching(call, trigger))
+    }
+
     /// Fires those of the habits that are armed, each once, giving its name and its reminder.
-    fn fire(&mut self, thread: &Thread, habits: Vec<Habit>) -> Vec<(String, String)> {
+    fn fire(&mut self, thread: &Thread, mut habits: Vec<Habit>) -> Vec<(String, String)> {
+        // The operator's get the room first.
+        habits.sort_by_key(Habit::is_own);
         let now = self.now;
         let mut fired: Vec<(String, String)> = Vec::new();
         let mut room = MAX_REMINDER_TEXT;

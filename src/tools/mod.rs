@@ -1,5 +1,6 @@
 //! The tools that an agent calls.
 
+pub mod meaning;
 mod results;
 mod specs;
 
@@ -11,8 +12,10 @@ use crate::briefing::MAX_NOTE;
 use crate::claude::Text;
 use crate::config::{Budget, Mask, parse_deadline};
 use crate::event::{State, Usd};
+use crate::habits::{OwnHabit, Trigger};
+use crate::memory::{Cortex, Meaning};
 use crate::message::{Draft, MAX_TEXT, MessageId, Owes, Priority, Reference, Urgency, check_text, clip, envelope};
-use crate::store::{Selection, Store, StoreError};
+use crate::store::{Note, Selection, Store, StoreError};
 
 const PAGE: u32 = 20;
 
@@ -34,8 +37,22 @@ pub enum StoreCall {
     Read(Selection),
     Watch(String, Selection),
     Start { agent: String, brief: String, allowance: Option<Usd> },
-    Remember(String),
-    Recall(String),
+    Remember(Note),
+    Recall { query: String, by: Recall },
+    Forget(i64),
+    ListHabits,
+    KeepHabit(OwnHabit),
+    DropHabit(String),
+    Form { step: i64, answer: String, role: Option<String> },
+}
+
+/// What a recall goes by.
+#[derive(Debug, PartialEq)]
+pub enum Recall {
+    Words,
+    WordsAndMeaning(Meaning),
+    /// The embeddings endpoint has failed.
+    WordsForNow,
 }
 
 /// The error is for the model to read.
@@ -86,8 +103,37 @@ pub fn parse(tool: &str, arguments: &str, mask: &Mask) -> Result<Call, String> {
             check_text(&note, MAX_NOTE).map_err(|error| format!("Not saved: {error}."))?;
             return Ok(Call::Handoff { note, unfinished });
         }
-        "remember" => StoreCall::Remember(masked(read::<Remember>(arguments)?.text)),
-        "recall" => StoreCall::Recall(read::<Recall>(arguments)?.query.0),
+        "remember" => {
+            let Remember { text, cortex, links, revises } = read(arguments)?;
+            let cortex = cortex
+                .map(|name| Cortex::try_from(masked(name)))
+                .transpose()
+                .map_err(|error| format!("Bad arguments: {error}."))?;
+            StoreCall::Remember(Note { text: Some(masked(text)), cortex, links, revises })
+        }
+        "recall" => StoreCall::Recall { query: masked(read::<Query>(arguments)?.query), by: Recall::Words },
+        "forget" => StoreCall::Forget(read::<Forget>(arguments)?.id),
+        "habit" => match read(arguments)? {
+            Habit { name: None, reminder: None, tool_patterns: None, .. } => StoreCall::ListHabits,
+            Habit { name: Some(name), reminder: None, tool_patterns: None, .. } => StoreCall::DropHabit(masked(name)),
+            Habit { name, tool_patterns, reminder, on, repeat } => {
+                let [name, reminder] = [name, reminder].map(|text| text.map(masked).unwrap_or_default());
+                let tool_patterns = tool_patterns.into_iter().flatten().map(masked).collect();
+                let habit = OwnHabit {
+                    name,
+                    tool_patterns,
+                    reminder,
+                    on,
+                    repeat: repeat.unwrap_or_else(|| "session".to_owned()),
+                };
+                habit.compile().map_err(|error| envelope::inert(&format!("Not saved: {error}.")))?;
+                StoreCall::KeepHabit(habit)
+            }
+        },
+        "form" => {
+            let Form { question, answer, role } = read(arguments)?;
+            StoreCall::Form { step: question, answer: masked(answer), role }
+        }
         _ => return Err("There is no such tool.".to_owned()),
     })))
 }
@@ -113,8 +159,18 @@ impl StoreCall {
                     format!("Started {name}, with an allowance of {allowance}.{caveat}")
                 })
             }
-            Self::Remember(text) => store.remember(text).map(|_| "Remembered.".to_owned()),
-            Self::Recall(query) => store.recall(query).map(|found| results::memories(&found)),
+            Self::Remember(note) => store.remember(store.me(), note).map(|id| format!("Remembered as memory {id}.")),
+            Self::Recall { query, by } => {
+                let meaning = if let Recall::WordsAndMeaning(meaning) = by { Some(meaning) } else { None };
+                store.recall(query, meaning).map(|found| results::memories(&found, *by == Recall::WordsForNow))
+            }
+            Self::Forget(id) => store.forget(store.me(), &[*id]).map(|()| "Forgotten.".to_owned()),
+            Self::ListHabits => store.own_habits(store.me()).map(|habits| results::habits(&habits)),
+            Self::KeepHabit(habit) => {
+                store.keep_habit(habit).map(|()| "Kept. It applies from your next tool call.".to_owned())
+            }
+            Self::DropHabit(name) => store.drop_habit(store.me(), name).map(|()| "Removed.".to_owned()),
+            Self::Form { step, answer, role } => store.form(*step, answer, role.as_deref()),
         };
         match outcome {
             Err(StoreError::Refused(refusal)) => Ok(Err(envelope::inert(&format!("Not done: {refusal}.")))),
@@ -175,12 +231,40 @@ struct Handoff {
 #[serde(deny_unknown_fields)]
 struct Remember {
     text: Text,
+    cortex: Option<Text>,
+    links: Option<Vec<i64>>,
+    revises: Option<i64>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Recall {
+struct Query {
     query: Text,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Forget {
+    id: i64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Habit {
+    name: Option<Text>,
+    tool_patterns: Option<Vec<Text>>,
+    reminder: Option<Text>,
+    #[serde(default)]
+    on: Trigger,
+    repeat: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Form {
+    question: i64,
+    answer: Text,
+    role: Option<String>,
 }
 
 #[cfg(test)]
@@ -204,7 +288,7 @@ mod tests {
     #[test]
     fn half_an_emoji_does_not_lose_the_text() {
         let Ok(Call::Store(call)) = parse("remember", r#"{"text":"cut \ud83d"}"#) else { panic!() };
-        let StoreCall::Remember(text) = *call else { panic!() };
+        let StoreCall::Remember(Note { text: Some(text), .. }) = *call else { panic!() };
         assert!(text.starts_with("cut \u{fffd}"));
     }
 }

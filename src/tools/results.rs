@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use crate::briefing::{obligations, quote};
 use crate::event::State;
-use crate::memory::Memory;
+use crate::habits::OwnHabit;
+use crate::memory::{MAX_TEXT, Recalled};
 use crate::message::{Message, clip, envelope, joined};
 use crate::store::{Receipt, Result, Selection, Store};
 
@@ -31,13 +32,34 @@ pub fn sent(receipt: &Receipt, is_post: bool) -> String {
     text
 }
 
-pub fn memories(found: &[Memory]) -> String {
-    let line =
-        |memory: &Memory| format!("- ({:.10}) {}\n", memory.created_at.to_string(), memory.text.replace('\n', "\n  "));
-    if found.is_empty() {
+pub fn memories(found: &[Recalled], lacks_embeddings: bool) -> String {
+    let entry = |Recalled { memory, through, .. }: &Recalled| {
+        let through = through.map(|id| format!(", linked to {id}")).unwrap_or_default();
+        format!(
+            "Memory {} ({}, {:.10}{through}):\n{}",
+            memory.id,
+            memory.cortex,
+            memory.created_at.to_string(),
+            quote(&memory.text, 2 * MAX_TEXT)
+        )
+    };
+    let listed = if found.is_empty() {
         "Nothing in your memory matches.".to_owned()
     } else {
-        envelope::inert(&joined(found.iter().map(line), ""))
+        joined(found.iter().map(entry), "\n")
+    };
+    envelope::inert(&listed)
+        + if lacks_embeddings { "\nSearch by meaning is down, so this went by words alone." } else { "" }
+}
+
+pub fn habits(habits: &[OwnHabit]) -> String {
+    let entry = |OwnHabit { name, tool_patterns, reminder, on, repeat }: &OwnHabit| {
+        format!("{name} (on {}, repeat {repeat}) for {tool_patterns:?}:\n{}", on.as_str(), quote(reminder, PAGE_TEXT))
+    };
+    if habits.is_empty() {
+        "You have written no habits.".to_owned()
+    } else {
+        envelope::inert(&joined(habits.iter().map(entry), "\n"))
     }
 }
 

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::claude::ToolSpec;
-use crate::message::May;
+use crate::config::Charter;
 
 /// Only those that the settings let the agent use.
-pub fn offered(may: &May) -> Vec<ToolSpec> {
+pub fn offered(Charter { may, roles, .. }: &Charter) -> Vec<ToolSpec> {
     let (text, id, flag) = (json!({ "type": "string" }), json!({ "type": "integer" }), json!({ "type": "boolean" }));
     let list = json!({ "type": "array", "items": text });
     let mut read = json!({ "in": about(&text, "A #channel or a name"), "thread": id, "search": text, "before": id });
@@ -41,12 +41,28 @@ pub fn offered(may: &May) -> Vec<ToolSpec> {
         ),
         tool(
             "remember",
-            "Keep a fact, decision or lesson in your private memory. Write one at a time, so that it makes sense alone.",
+            "Keep one fact, decision or lesson in your private memory, so that it makes sense alone.",
             &["text"],
-            json!({ "text": text }),
+            json!({ "text": text, "cortex": about(&text, "soul (who you are), curiosity (open questions) or any other"), "links": { "type": "array", "items": id }, "revises": id }),
         ),
         tool("recall", "Search your memory, by words or with a question.", &["query"], json!({ "query": text })),
+        tool("forget", "Delete a memory.", &["id"], json!({ "id": id })),
+        tool(
+            "habit",
+            "Remind yourself when a call matches a pattern such as Bash(git push*). A name alone removes; nothing lists.",
+            &[],
+            json!({ "name": text, "tool_patterns": list, "reminder": text, "on": { "enum": ["after", "failure", "before"] }, "repeat": about(&text, "session, always or 30m") }),
+        ),
     ];
+    if !roles.is_empty() {
+        let properties = json!({ "question": about(&id, "Its number"), "answer": text, "role": about(&text, "For the last question") });
+        tools.push(tool(
+            "form",
+            "Answer a question of your formation, and get the next.",
+            &["question", "answer"],
+            properties,
+        ));
+    }
     if !may.start.globs().is_empty() {
         tools.push(tool(
             "start",
@@ -64,11 +80,12 @@ pub fn offered(may: &May) -> Vec<ToolSpec> {
 }
 
 fn tool(name: &'static str, description: &'static str, required: &[&str], properties: Value) -> ToolSpec {
-    ToolSpec {
-        name,
-        description,
-        schema: json!({ "type": "object", "properties": properties, "required": required }).to_string(),
+    let mut schema = json!({ "type": "object", "properties": properties });
+    if !required.is_empty() {
+        schema["required"] = required.into();
     }
+
+    ToolSpec { name, description, schema: schema.to_string() }
 }
 
 fn about(kind: &Value, description: &str) -> Value {

@@ -134,7 +134,7 @@ impl Report {
 
 impl Work {
     fn read(store: &Store, AgentView { name, state, .. }: AgentView, since: Moment) -> Result<Self> {
-        let (spent_usd, mut last) = (store.spent_since(&name, since)?, store.last_entry_before(&name, since)?);
+        let spent_usd = store.spent_since(&name, since)?;
         let mut work = Self {
             name,
             state,
@@ -146,12 +146,7 @@ impl Work {
             refs: Vec::new(),
             failures: Vec::new(),
         };
-        loop {
-            let page = store.history(&work.name, last)?;
-            let Some(end) = page.last() else { break };
-            last = end.number;
-            page.into_iter().for_each(|entry| work.note(entry));
-        }
+        store.each_entry_since(&work.name.clone(), since, |entry| work.note(entry))?;
         let mut seen = BTreeSet::new();
         work.refs.retain(|word| seen.insert(word.to_string()));
         Ok(work)

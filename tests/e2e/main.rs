@@ -19,6 +19,7 @@ mod gateway;
 mod habits;
 mod health;
 mod hosts;
+mod identity;
 mod memory;
 mod network;
 mod own_things;

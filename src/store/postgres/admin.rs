@@ -15,7 +15,7 @@ const MIGRATIONS: [&str; SHARED_MIGRATIONS.len()] = [include_str!("schema.sql")]
 /// "verger", as the key of the advisory lock that every write takes.
 const LOCK: i64 = 0x7665_7267_6572;
 const OLDEST_SERVER: i64 = 15;
-const AS_OWNER: &str = "LANGUAGE plpgsql SECURITY DEFINER SET search_path = verger, pg_temp";
+const AS_OWNER: &str = "LANGUAGE plpgsql SECURITY DEFINER COST 0.0001 SET search_path = verger, pg_temp";
 
 /// From the shared schema's words to PostgreSQL's. Text sorts by its bytes, as on SQLite. The policies say more of a
 /// name than that it exists, and a foreign key would have every message lock its two parties' rows.

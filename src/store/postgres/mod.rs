@@ -36,6 +36,7 @@ use crate::config::Server;
 use crate::message::{Name, Voice, joined};
 
 const ANNOUNCE: &str = "SELECT announce($1)";
+const MAX_HELD_BACK: usize = 500;
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 type OutageReport = Box<dyn Fn(&StoreError) + Send>;
@@ -136,6 +137,9 @@ impl Postgres {
     pub fn run(&self, sql: &str, params: &[Value]) -> Result<()> {
         if self.transaction.get() == Transaction::None {
             return self.query(sql, params).map(drop);
+        }
+        if self.held_back.borrow().len() == MAX_HELD_BACK {
+            self.flush()?;
         }
         self.held_back.borrow_mut().push(Request::new(sql, params));
         Ok(())

@@ -9,6 +9,12 @@ RETURN split_part(session_user::text, '~', 2);
 CREATE OR REPLACE FUNCTION is_own(who text) RETURNS boolean LANGUAGE sql STABLE
 RETURN who = me() OR rtrim(who, '0123456789') = me() || '.';
 
+-- The server tries a reader's own cheap conditions before a dearer policy, and EXPLAIN or a stopwatch then tells whether they
+-- held for a hidden row. So a policy that hides anything calls only functions which claim to cost next to nothing.
+CREATE OR REPLACE FUNCTION owns(who text) RETURNS boolean LANGUAGE plpgsql STABLE COST 0.0001 AS $$ BEGIN
+    RETURN verger.is_own(who);
+END $$;
+
 CREATE OR REPLACE FUNCTION is_operator() RETURNS boolean LANGUAGE sql STABLE
 RETURN pg_has_role(session_user, '{people}', 'member') OR pg_has_role(session_user, '{owner name}', 'member');
 
@@ -31,7 +37,8 @@ END $$;
 -- An instance's name sorts just after its agent's.
 CREATE OR REPLACE FUNCTION is_member(place text) RETURNS boolean STABLE {as owner} $$ BEGIN
     RETURN EXISTS (SELECT FROM members WHERE channel = place AND name >= me() AND name < me() || '/'
-                   AND is_own(name) AND has_left = 0);
+                   AND has_left = 0
+                   AND (name = me() OR EXISTS (SELECT FROM instances i WHERE i.name = members.name AND base = me() AND stage = 'live')));
 END $$;
 
 CREATE OR REPLACE FUNCTION is_open_to_me(place text) RETURNS boolean STABLE {as owner} $$ BEGIN
@@ -135,10 +142,11 @@ CREATE OR REPLACE FUNCTION require_excuse() RETURNS trigger {as owner} $$ BEGIN
         -- The one notice of a missed deadline.
         OR NEW.voice = 'supervisor'
             AND EXISTS (SELECT FROM deliveries d JOIN messages m ON m.id = d.message
-                        WHERE d.message = NEW.re AND d.owed = 1 AND d.due_at IS NULL AND m.deadline IS NOT NULL
+                        WHERE d.message = NEW.re AND d.due_at IS NULL AND m.deadline IS NOT NULL
                         AND place_of(d.sender, d.recipient) = NEW.place)
             AND NOT EXISTS (SELECT FROM messages WHERE place = NEW.place AND id > NEW.re AND id <> NEW.id
-                            AND re = NEW.re AND sender = NEW.sender AND voice = 'supervisor')
+                            AND re = NEW.re AND sender = NEW.sender AND voice = 'supervisor'
+                            AND id NOT IN (SELECT answer FROM deliveries WHERE message = NEW.re AND answer IS NOT NULL))
     ) THEN
         RAISE 'may.write does not cover %', NEW.address USING ERRCODE = 'insufficient_privilege';
     END IF;
@@ -154,6 +162,10 @@ END $$;
 CREATE TRIGGER settled BEFORE UPDATE OF owed, awaited, answer ON deliveries FOR EACH ROW
 WHEN (NEW.owed > OLD.owed OR NEW.awaited > OLD.awaited OR NEW.answer IS DISTINCT FROM OLD.answer
       AND (OLD.answer IS NOT NULL OR OLD.owed + OLD.awaited = 0 AND OLD.stage <> 'set_aside'))
+EXECUTE FUNCTION require_operator();
+
+CREATE TRIGGER ended BEFORE UPDATE OF stage ON instances FOR EACH ROW
+WHEN (NEW.stage = 'live' AND OLD.stage <> 'live' OR OLD.stage = 'removed' AND NEW.stage <> 'removed')
 EXECUTE FUNCTION require_operator();
 
 -- People add agents, and only the store's owner adds people.
@@ -204,16 +216,16 @@ DO $$ DECLARE t text; BEGIN
     FOREACH t IN ARRAY '{team, principals, channels, raises}'::text[] LOOP
         EXECUTE format('CREATE POLICY known ON %I FOR SELECT TO {agents} USING (true)', t);
     END LOOP;
-    FOREACH t IN ARRAY '{sessions, activity, fired_habits, schedules, memories, spend, recent_spend}'::text[] LOOP
-        EXECUTE format('CREATE POLICY own ON %I TO {agents} USING (is_own(owner))', t);
+    FOREACH t IN ARRAY '{sessions, activity, fired_habits, schedules, spend, recent_spend,
+                         minds, memories, links, postings, formation, habits}'::text[] LOOP
+        EXECUTE format('CREATE POLICY own ON %I TO {agents} USING (owns(owner))', t);
     END LOOP;
 END $$;
 
-GRANT INSERT, UPDATE, DELETE ON sessions, activity, fired_habits, schedules TO {agents};
--- Naming an id would let one take another's next.
-GRANT INSERT (owner, created_at, text, terms), DELETE ON memories TO {agents};
+GRANT INSERT, UPDATE, DELETE ON sessions, activity, fired_habits, schedules, minds, memories, links, postings, formation, habits
+    TO {agents};
 GRANT DELETE ON recent_spend, commands TO {agents};
-CREATE POLICY own ON commands TO {agents} USING (is_own(agent));
+CREATE POLICY own ON commands TO {agents} USING (owns(agent));
 CREATE POLICY own ON grants FOR SELECT TO {agents} USING (agent = me());
 
 GRANT INSERT, UPDATE (is_gone) ON principals TO {agents};
@@ -222,12 +234,12 @@ CREATE POLICY start ON principals FOR INSERT TO {agents}
 CREATE POLICY retire ON principals FOR UPDATE TO {agents} USING (is_ended_ward(name)) WITH CHECK (is_gone = 1);
 
 GRANT INSERT, UPDATE ON agents TO {agents};
-CREATE POLICY own ON agents TO {agents} USING (is_own(name));
-CREATE POLICY watch ON agents FOR SELECT TO {agents} USING (is_own(name) OR may_reach('read', name) OR may('start', name));
+CREATE POLICY own ON agents TO {agents} USING (owns(name));
+CREATE POLICY watch ON agents FOR SELECT TO {agents} USING (may_reach('read', name) OR may('start', name));
 
 GRANT INSERT (name, base, number, starter, payer, depth, allowance, brief, ends_at), UPDATE (brief, stage, report)
     ON instances TO {agents};
-CREATE POLICY known ON instances FOR SELECT TO {agents} USING (is_own(name) OR is_own(starter) OR is_ward(name));
+CREATE POLICY known ON instances FOR SELECT TO {agents} USING (owns(name) OR owns(starter) OR is_ward(name));
 CREATE POLICY start ON instances FOR INSERT TO {agents} WITH CHECK (
     is_own(starter) AND starter <> name AND may('start', base) AND name = base || '.' || number AND payer = payer_of(starter)
     AND EXISTS (SELECT FROM principals p WHERE p.name = starter AND p.is_gone = 0));
@@ -250,7 +262,7 @@ GRANT UPDATE (is_withdrawn) ON messages TO {people};
 CREATE POLICY as_self ON messages AS RESTRICTIVE FOR INSERT TO {people}
     WITH CHECK (sender = me() AND voice IN ('person', 'outside', 'supervisor') AND (origin IS NULL) = (voice <> 'outside'));
 CREATE POLICY read ON messages FOR SELECT TO {agents}
-    USING (is_own(sender) OR is_own(address) OR is_member(address) OR was_delivered(id));
+    USING (owns(address) OR owns(sender) OR is_member(address) OR was_delivered(id));
 CREATE POLICY send ON messages FOR INSERT TO {agents} WITH CHECK (
     is_own(sender) AND place = place_of(sender, address) AND CASE voice
         WHEN 'agent' THEN origin IS NULL
@@ -265,4 +277,4 @@ CREATE POLICY receive ON deliveries FOR UPDATE TO {agents} USING (is_own(recipie
 -- Ranks up to 4, and being awaited, are a person's.
 CREATE POLICY send ON deliveries FOR INSERT TO {agents} WITH CHECK (
     is_own(sender) AND may_deliver(message, sender, recipient) AND rank > 4 AND awaited = 0
-    AND (urgency < 3 OR may_reach('interrupt', recipient)));
+    AND (urgency < 3 OR is_person(recipient) OR may_reach('interrupt', recipient)));

@@ -23,12 +23,19 @@ ALTER TABLE agents
     ADD watched_until BIGINT NOT NULL DEFAULT 0,
     SET (fillfactor = 30);
 
+-- No role may store what would stop another's daemon from reading its mail.
+ALTER TABLE messages ADD CHECK (
+    owes IN ('nothing', 'ack', 'reply', 'report') AND priority BETWEEN 1 AND 4 AND urgency BETWEEN 0 AND 3
+    AND hops BETWEEN 0 AND 1000000000 AND length(sender) <= 64 AND length(text) <= 1000000 AND length(refs) <= 100000);
+ALTER TABLE deliveries ADD CHECK (urgency BETWEEN 0 AND 3 AND bytes BETWEEN 0 AND 1000000);
+ALTER TABLE principals ADD CHECK (length(name) <= 64);
+ALTER TABLE channels ADD CHECK (name ~ '^#[a-z0-9][a-z0-9/._-]{0,63}$');
+
 -- Wake-ups that wait for the next announcement, and the time before which there is none. See announce().
 CREATE UNLOGGED TABLE wakes (names TEXT NOT NULL, backend BIGINT NOT NULL DEFAULT pg_backend_pid());
 CREATE UNLOGGED SEQUENCE quiet_until;
 
 CREATE INDEX messages_by_terms ON messages USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
-CREATE INDEX memories_by_terms ON memories USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
 
 -- A queue leaves dead entries in its indexes at the rate of its traffic, however long its history.
 ALTER TABLE deliveries SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);

@@ -1,10 +1,10 @@
-//! PostgreSQL's own part of searching. Under a policy the planner will not use a full-text index, so these are
-//! operations.
+//! PostgreSQL's own part of searching. Under a policy the planner will not use a full-text index, so this is
+//! an operation.
 
 use std::collections::BTreeSet;
 
 use super::Postgres;
-use crate::memory::{self, MAX_CANDIDATES};
+use crate::memory::{self};
 use crate::message::{Name, joined};
 use crate::store::Result;
 use crate::store::messages::MESSAGE;
@@ -13,26 +13,18 @@ use crate::store::search::Search;
 use crate::store::sql::{Value, params};
 
 operations! {
-    SEARCHES:
+SEARCHES:
 
-    FIND_MESSAGES(1 text, 2 text, 3 text, 4 bigint, 5 bigint) -> (bigint) if "is_own($1)" =>
-        "SELECT id FROM messages m
+FIND_MESSAGES(1 text, 2 text, 3 text, 4 bigint, 5 bigint) -> (bigint) if "is_own($1)" =>
+    "SELECT id FROM messages m
          WHERE string_to_array(terms, ' ') @> string_to_array($2, ' ') AND string_to_array(terms, ' ') && string_to_array($3, ' ')
          AND id + 0 < $4 AND is_withdrawn = 0 AND (sender = $1 OR address = $1
              OR address IN (SELECT channel FROM members WHERE name = $1 AND has_left = 0))
          ORDER BY id + 0 DESC LIMIT $5";
 
-    FIND_MEMORIES(1 text, 2 text, 3 bigint) -> (bigint, text, bigint, text) if "is_own($1)" =>
-        "SELECT id, text, created_at, terms FROM memories WHERE string_to_array(terms, ' ') && string_to_array($2, ' ') AND owner = $1
-         ORDER BY (SELECT count(*) FROM unnest(string_to_array($2, ' ')) term WHERE term = ANY (string_to_array(terms, ' '))) DESC, id DESC
-         LIMIT $3";
 }
 
 impl Postgres {
-    pub fn memory_candidates(&self, owner: &Name, terms: &[String]) -> Result<Vec<Vec<Value>>> {
-        Ok(self.query(FIND_MEMORIES.call, params![owner, terms.join(" "), MAX_CANDIDATES])?.rows)
-    }
-
     pub fn search_messages(&self, me: &Name, search: &Search) -> Result<Vec<Vec<Value>>> {
         let readers = joined(search.readers.iter().map(|reader| format!("={reader}")), " ");
         let needed = joined(

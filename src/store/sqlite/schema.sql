@@ -17,10 +17,3 @@ INSERT INTO sqlite_stat1 VALUES ('deliveries', 'deliveries', '1000000 100000 1')
 INSERT INTO sqlite_stat1 SELECT 'deliveries', name, '100 10 5 2 1' FROM sqlite_schema WHERE tbl_name = 'deliveries' AND sql LIKE '%WHERE%';
 ANALYZE sqlite_schema;
 
-CREATE VIRTUAL TABLE memory_index USING fts5 (terms, content = memories, content_rowid = id, tokenize = ascii);
-CREATE TRIGGER index_memory AFTER INSERT ON memories BEGIN
-    INSERT INTO memory_index (rowid, terms) VALUES (new.id, new.terms);
-END;
-CREATE TRIGGER unindex_memory AFTER DELETE ON memories BEGIN
-    INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', old.id, old.terms);
-END;

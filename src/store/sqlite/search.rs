@@ -1,22 +1,13 @@
-//! SQLite's own part of searching: its full-text indexes.
+//! SQLite's own part of searching: its full-text index.
 
 use super::Sqlite;
-use crate::memory::MAX_CANDIDATES;
-use crate::message::{Name, joined};
+use crate::message::joined;
 use crate::store::Result;
 use crate::store::messages::MESSAGE;
 use crate::store::search::Search;
 use crate::store::sql::{Value, params};
 
 impl Sqlite {
-    pub fn memory_candidates(&self, owner: &Name, terms: &[String]) -> Result<Vec<Vec<Value>>> {
-        self.rows(
-            "SELECT m.id, m.text, m.created_at, m.terms FROM memory_index CROSS JOIN memories m ON m.id = memory_index.rowid
-             WHERE memory_index MATCH $1 AND m.owner = $2 ORDER BY bm25(memory_index), m.id DESC LIMIT $3",
-            params![joined(terms.iter().map(|term| quoted(term)), " OR "), owner, MAX_CANDIDATES],
-        )
-    }
-
     pub fn search_messages(&self, search: &Search) -> Result<Vec<Vec<Value>>> {
         let token =
             |reader: &String| format!("x{}0", reader.bytes().map(|byte| format!("{byte:02x}")).collect::<String>());

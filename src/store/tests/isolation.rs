@@ -14,7 +14,7 @@ fn team_with_secrets() -> Fixture {
     qa.send(&draft("dev", "SECRET question")).unwrap();
     qa.send(&Draft { invite: Some(vec!["dev".to_owned()]), ..draft("#private", "SECRET post") }).unwrap();
     take(&store.dev);
-    store.dev.remember("SECRET memory").unwrap();
+    store.remember("SECRET memory");
     let handoff = Handoff { author: HandoffAuthor::Agent, note: "SECRET".to_owned(), unfinished: false };
     store.dev.apply(&[Change::HandedOff(handoff), Change::HabitFired("SECRET".to_owned())]).unwrap();
     store.dev.settle(Usd(0), Charge { cost: Usd(777_777), ..Charge::default() }, RICH).unwrap();
@@ -48,8 +48,15 @@ fn assert_futile(store: &Fixture, who: &str, attempts: &[&str]) {
     let before = store.site.scratch().as_superuser(&dump);
     for attempt in attempts {
         if let Err(complaint) = as_role(store, who, attempt) {
-            let refusals =
-                ["permission denied", "row-level security", "must be", "not for this role", "may.write", "only "];
+            let refusals = [
+                "permission denied",
+                "row-level security",
+                "must be",
+                "not for this role",
+                "may.write",
+                "only ",
+                "check constraint",
+            ];
             assert!(refusals.iter().any(|refusal| complaint.contains(refusal)), "{attempt}: {complaint}");
         }
         assert!(store.site.scratch().as_superuser(&dump) == before, "{attempt} changed the store");
@@ -86,7 +93,6 @@ fn no_table_or_function_shows_an_agent_what_is_anothers() {
 
     let today = "(SELECT to_char(now(), 'YYYY-MM-DD'))";
     for call in [
-        "find_memories('dev', 'secret', 9)".to_owned(),
         "find_messages('dev', 'secret', '=dev', 99, 9)".to_owned(),
         "find_messages('ops', 'secret', '=dev =#private', 99, 9)".to_owned(),
         "glimpses('dev', 99, '%', 9)".to_owned(),
@@ -144,7 +150,10 @@ fn an_agent_cannot_pass_for_another_or_touch_what_is_anothers() {
             "INSERT INTO principals VALUES ('boss', 0, 0)",
             "UPDATE agents SET epoch = 9 WHERE name <> 'ops'",
             "DELETE FROM memories",
-            "INSERT INTO memories (owner, created_at, text, terms) VALUES ('dev', 0, 'x', 'x')",
+            "INSERT INTO memories (owner, id, cortex, created_at, glow, digest, text) VALUES ('dev', 9, 'soul', 0, 0, 0, 'x')",
+            "INSERT INTO habits VALUES ('dev', 'x', 'x')",
+            &mail("ops", "dev", "agent", ", owes", ", 'x'"),
+            &delivered(&mail("ops", "dev", "agent", "", ""), "ops", "dev", -1),
             "UPDATE sessions SET owner = 'dev', number = 9",
             "INSERT INTO commands (sender, agent, is_urgent, body) VALUES ('ops', 'dev', 1, '')",
             "INSERT INTO raises VALUES ('x', 'ops', 'ops', 1)",
@@ -158,6 +167,8 @@ fn an_agent_cannot_pass_for_another_or_touch_what_is_anothers() {
     );
     // Not even the one that is owed the answer.
     assert_futile(&store, "qa", &["UPDATE deliveries SET owed = 0 WHERE recipient = 'dev'"]);
+    assert_futile(&store, "dev", &["UPDATE instances SET stage = 'live'"]);
+    as_role(&store, "qa", "INSERT INTO members (channel, name) VALUES ('#private', 'qa.999')").unwrap();
     store.ada.leave(&"#private".to_owned().try_into().unwrap(), &["qa".to_owned()]).unwrap();
     assert_futile(
         &store,
@@ -284,7 +295,7 @@ fn a_login_ends_with_its_agent_and_opens_no_other_teams_store() {
     let elsewhere = store.site.url_of("dev").replace(&store.site.scratch().name, &other.site.scratch().name);
     assert!(psql(&elsewhere, "SELECT * FROM verger.principals").unwrap_err().contains("permission denied"));
     store.ada.remove_agent(&name("dev"), false).unwrap();
-    assert!(store.dev.recall("anything").is_err());
+    assert!(store.dev.recall("anything", None).is_err());
     assert!(as_role(&store, "dev", "SELECT 1").unwrap_err().contains("authentication failed"));
 }
 
@@ -314,4 +325,21 @@ fn a_notification_carries_nothing() {
     store.ada.send(&draft("#team", "SECRET")).unwrap();
     let heard = std::io::read_to_string(said).unwrap();
     assert!(listener.wait().unwrap().success() && heard.contains("notification \"verger:dev\" received"), "{heard}");
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn a_policy_is_tried_before_any_condition_of_the_readers() {
+    let store = team_with_secrets();
+    for (table, column) in [
+        ("messages", "text"),
+        ("memories", "text"),
+        ("sessions", "handoff"),
+        ("activity", "body"),
+        ("instances", "report"),
+        ("spend", "cost"),
+    ] {
+        let plan = as_role(&store, "ops", &format!("EXPLAIN SELECT FROM {table} WHERE {column} >= '1'")).unwrap();
+        assert!(plan.find("owns(").unwrap() < plan.find(">= '1'").unwrap(), "{plan}");
+    }
 }

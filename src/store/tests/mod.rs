@@ -1,5 +1,6 @@
 mod hosts;
 mod isolation;
+mod mind;
 mod moving;
 mod scale;
 #[path = "../../../tests/support/database.rs"]
@@ -61,6 +62,10 @@ impl Fixture {
 
     fn send(&self) -> MessageId {
         self.ada.send(&draft("dev", "Hello.")).unwrap().id
+    }
+
+    fn remember(&self, text: &str) -> i64 {
+        self.dev.remember(self.dev.me(), &Note { text: Some(text.to_owned()), ..Note::default() }).unwrap()
     }
 
     /// The ids of the next batch, each with whether it is a repeat.
@@ -257,12 +262,16 @@ fn a_reservation_costs_nothing_once_settled_and_everything_if_abandoned() {
 #[test]
 fn any_query_is_safe_and_finds_only_the_agents_own_memories() {
     let store = Fixture::new();
-    store.dev.remember("The café's NEAR port is 8080.").unwrap();
+    store.remember("The café's NEAR port is 8080.");
     let qa = store.site.lease("qa");
     for query in ["cafe", "\"port", "port* AND (NOT ^terms:x", "NEAR(a b)", "'; DROP TABLE memories; -- ports"] {
-        assert_eq!((store.dev.recall(query).unwrap().len(), qa.recall(query).unwrap().len()), (1, 0), "{query}");
+        assert_eq!(
+            (store.dev.recall(query, None).unwrap().len(), qa.recall(query, None).unwrap().len()),
+            (1, 0),
+            "{query}"
+        );
     }
-    assert_eq!(store.dev.recall("?!").unwrap(), []);
+    assert_eq!(store.dev.recall("?!", None).unwrap(), []);
 }
 
 #[test]
@@ -285,8 +294,8 @@ fn any_text_comes_back_as_it_was() {
     let id = store.ada.send(&keyed).unwrap().id;
     assert_eq!((store.ada.send(&keyed).unwrap().id, team::texts(&store.dev)), (id, text.clone()));
     let memory = &text[..crate::memory::MAX_TEXT];
-    store.dev.remember(memory).unwrap();
-    assert_eq!(store.dev.recall("nul").unwrap()[0].text, memory);
+    store.remember(memory);
+    assert_eq!(store.dev.recall("nul", None).unwrap()[0].memory.text, memory);
 }
 
 #[test]

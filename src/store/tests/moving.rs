@@ -21,8 +21,8 @@ fn hosts_that_set_the_store_up_at_once_create_it_once_and_refuse_a_later_format(
     store.site.scratch().as_superuser("UPDATE team SET format = 2");
     assert!(matches!(store.site.admin().init(), Err(StoreError::TooNew { found: 2, known: 1 })));
     // A daemon that is running writes nothing more either.
-    assert!(store.dev.remember("x").is_err());
-    assert!(matches!(store.dev.remember("x"), Err(StoreError::TooNew { found: 2, known: 1 })));
+    assert!(store.dev.renew_lease().is_err());
+    assert!(matches!(store.dev.renew_lease(), Err(StoreError::TooNew { found: 2, known: 1 })));
 }
 
 #[test]
@@ -31,14 +31,20 @@ fn a_copy_holds_every_row_and_goes_on_where_the_file_left_off() {
     let old = Fixture::on_sqlite();
     old.dev.adopt(Charter {
         schedules: vec![toml::from_str("every = \"1h\"\ntext = \"Tick.\"").unwrap()],
+        roles: super::mind::roles(),
         ..Charter::default()
     });
+    old.dev.form(1, "Wren.", None).unwrap();
+    old.dev
+        .remember(old.dev.me(), &Note { text: Some("Linked.".to_owned()), links: Some(vec![1]), ..Note::default() })
+        .unwrap();
+    old.dev.keep_habit(&super::mind::habit("one")).unwrap();
     old.dev.run_due().unwrap();
     old.fill(450, "kept");
     old.ada.send(&draft("#team", "The cafés \0 open")).unwrap();
     take(&old.dev);
     start(&old, &old.dev, 500).unwrap();
-    old.dev.remember("The port is 8080.").unwrap();
+    old.remember("The port is 8080.");
     old.dev.settle(Usd(0), Charge { cost: Usd(7), ..Charge::default() }, RICH).unwrap();
     old.dev.apply(&[Change::HabitFired("habit".to_owned())]).unwrap();
     end_turn(&old.dev, "Done.");
@@ -76,7 +82,7 @@ fn a_copy_holds_every_row_and_goes_on_where_the_file_left_off() {
     assert!(site.admin().copy_from(&old.site.file()).unwrap_err().to_string().contains("in use already"));
 
     let new = Fixture::at(site);
-    assert_eq!((texts(&new.dev).as_str(), new.dev.recall("ports").unwrap().len()), ("Hello.", 1));
+    assert_eq!((texts(&new.dev).starts_with("Hello.|"), new.dev.recall("ports", None).unwrap().len()), (true, 1));
     assert_eq!(
         read(&new.dev, Selection { search: Some("cafe".to_owned()), ..Selection::default() }),
         "The cafés \0 open"
@@ -88,7 +94,7 @@ fn a_copy_holds_every_row_and_goes_on_where_the_file_left_off() {
 #[ignore = "needs scripts/test"]
 fn the_owner_can_dump_everything() {
     let store = Fixture::on_postgres();
-    store.dev.remember("KEPT-IN-THE-DUMP").unwrap();
+    store.remember("KEPT-IN-THE-DUMP");
     let url = store.site.scratch().url();
     let dump = std::process::Command::new("pg_dump").args(["--enable-row-security", &url]).output().unwrap();
     assert!(dump.status.success() && String::from_utf8(dump.stdout).unwrap().contains("KEPT-IN-THE-DUMP"));

@@ -447,3 +447,22 @@ fn mail_from_outside_has_none_of_its_senders_authority() {
     assert_eq!((debts(&store).as_str(), store.ada.received(9).unwrap().len()), ("ada>dev", 1));
     assert_eq!(refusal(store.ada.send(&from("qa", "dev", "x"))), Refusal::OriginTaken(name("qa")));
 }
+
+#[test]
+fn an_agent_that_may_interrupt_nobody_can_be_urgent_with_a_person() {
+    let store = Fixture::new();
+    store.dev.send(&Draft { urgency: Urgency::Now, ..draft("ada", "Help.") }).unwrap();
+    assert_eq!(store.ada.received(9).unwrap().len(), 1);
+}
+
+#[test]
+fn the_notices_of_a_deadline_and_of_an_end_go_out_together_whatever_may_says() {
+    let store = Fixture::new();
+    let (ops, instance) = (store.site.lease("ops"), store.site.lease(start(&store, &store.dev, 500).unwrap().as_str()));
+    permit(&store, &instance, May { write: Names::default(), ..May::default() });
+    ops.send(&Draft { deadline: Some(Duration::ZERO), ..draft("qa.1", "Soon.") }).unwrap();
+    store.site.owner().db.run("UPDATE instances SET ends_at = 1", &[]).unwrap();
+    instance.run_due().unwrap();
+    let told = texts(&ops);
+    assert!(told.contains("past its deadline") && told.contains("will not answer"), "{told}");
+}

@@ -24,6 +24,7 @@ pub fn recall(report: &mut Report) {
     let server = Postgres::with("", "host all all all scram-sha-256");
     for (name, team) in [("SQLite", Team::on_sqlite()), ("PostgreSQL", Team::on_postgres(server.database()))] {
         ["dev", "qa"].iter().for_each(|agent| team.agent(agent, ""));
+        team.ok(&["status"]);
         println!("  {name}");
         quality(report, &team.lease("qa"));
         speed(report, &team.lease("dev"));

@@ -35,17 +35,17 @@ pub fn offered(Charter { may, roles, .. }: &Charter) -> Vec<ToolSpec> {
         tool("read", "Look up past messages. With no arguments: your team, channels and open obligations.", &[], read),
         tool(
             "handoff",
-            "End this session and go on in a fresh one, which starts from your note alone. Call it when asked.",
+            "End this session and go on in a fresh one, from your note. Call it when asked.",
             &["note"],
-            json!({ "note": text, "unfinished": about(&flag, "Whether to carry on at once") }),
+            json!({ "note": text, "unfinished": about(&flag, "Carry on at once") }),
         ),
         tool(
             "remember",
-            "Keep one fact, decision or lesson in your private memory, so that it makes sense alone.",
+            "Keep one self-contained fact, decision or lesson in your private memory.",
             &["text"],
             json!({ "text": text, "cortex": about(&text, "soul (who you are), curiosity (open questions) or any other"), "links": { "type": "array", "items": id }, "revises": id }),
         ),
-        tool("recall", "Search your memory, by words or with a question.", &["query"], json!({ "query": text })),
+        tool("recall", "Search your memory; a question works.", &["query"], json!({ "query": text })),
         tool("forget", "Delete a memory.", &["id"], json!({ "id": id })),
         tool(
             "habit",

@@ -82,7 +82,9 @@ fn a_copy_holds_every_row_and_goes_on_where_the_file_left_off() {
     assert!(site.admin().copy_from(&old.site.file()).unwrap_err().to_string().contains("in use already"));
 
     let new = Fixture::at(site);
-    assert_eq!((texts(&new.dev).starts_with("Hello.|"), new.dev.recall("ports", None).unwrap().len()), (true, 1));
+    let waiting = texts(&new.dev);
+    assert!(waiting == texts(&old.dev) && waiting.contains("Hello."), "{waiting}");
+    assert_eq!(new.dev.recall("ports", None).unwrap().len(), 1);
     assert_eq!(
         read(&new.dev, Selection { search: Some("cafe".to_owned()), ..Selection::default() }),
         "The cafés \0 open"

@@ -24,6 +24,7 @@ pub fn small_and_large(report: &mut Report) {
             report.figure(&label, large / small, "x");
         }
     };
+    let asked = words(&mut Rng::with_seed(3), 3);
     let commands: [&[&str]; 21] = [
         &["send", "dev", "Hello."],
         &["send", "#team", "Hello."],
@@ -43,7 +44,7 @@ pub fn small_and_large(report: &mut Report) {
         &["budget"],
         &["check"],
         &["memory", "list", "dev"],
-        &["memory", "search", "dev", "w3 w40"],
+        &["memory", "search", "dev", &asked],
         &["habits", "list"],
         &["habits", "stats"],
     ];
@@ -57,7 +58,7 @@ pub fn small_and_large(report: &mut Report) {
         ("read", json!({ "in": "#team" })),
         ("read", json!({ "search": "w11" })),
         ("read", json!({})),
-        ("recall", json!({ "query": "What do I know of w3, w40 and w700?" })),
+        ("recall", json!({ "query": format!("What do I know of {asked}?") })),
         ("remember", json!({ "text": "A fact about the build." })),
     ];
     for (tool, arguments) in calls {

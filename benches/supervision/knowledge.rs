@@ -18,7 +18,7 @@ use crate::support::postgres::Postgres;
 type Call = &'static dyn Fn(usize) -> (String, Subject);
 
 const MEMORIES: &str = include_str!("../recall/memories.tsv");
-const QUESTIONS: &str = include_str!("../recall/questions.tsv");
+const QUESTIONS: &str = include_str!("../recall/held-out.tsv");
 
 pub fn recall(report: &mut Report) {
     let server = Postgres::with("", "host all all all scram-sha-256");
@@ -75,7 +75,12 @@ pub fn keepsake(text: String) -> Keepsake {
 
 /// Word ranks are log-uniform, which is how real text has them.
 pub fn words(random: &mut Rng, count: usize) -> String {
-    (0..count).map(|_| format!("w{} ", 20_000_f64.powf(random.f64()) as u32)).collect()
+    let word = |rank: u64| {
+        // Each three ranks share their first four letters.
+        let (mut family, mut own) = (Rng::with_seed(rank / 3), Rng::with_seed(!rank));
+        (0..4).map(|_| family.lowercase()).chain((0..3).map(|_| own.lowercase())).chain([' ']).collect::<String>()
+    };
+    (0..count).map(|_| word(20_000_f64.powf(random.f64()) as u64)).collect()
 }
 
 /// Through the tool, with the write that strengthens what is found.

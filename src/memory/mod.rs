@@ -12,7 +12,7 @@ mod vector;
 pub use cortex::Cortex;
 pub use ranking::{CANDIDATES, Recalled, Scored, best, blend, rank, with_links};
 pub use resonance::Glow;
-pub use terms::{MAX_QUERY_TERMS, query_terms, terms};
+pub use terms::{query_terms, terms};
 pub use vector::{Meaning, Vector};
 
 use crate::event::Moment;

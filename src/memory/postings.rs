@@ -5,9 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Scored, best, terms};
+use super::terms::kin;
+use super::{Scored, best, query_terms, terms};
 
-const BLOCK: i64 = 1_024;
+const LOW_CODES: usize = 60;
+const BLOCK: i64 = 32 * LOW_CODES as i64;
 /// An entry is four characters: two for the id within its block, the term's count and the memory's length. Only its first
 /// is below `OTHERS`, so one can be cut out of a list by plain replacement.
 const FIRST: u8 = b'!';
@@ -20,6 +22,8 @@ const LENGTH_STEP: f32 = 1.16;
 // BM25's usual constants.
 const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.75;
+/// What a word counts for that is only akin to one of the query.
+const KIN_WEIGHT: f32 = 0.4;
 
 /// One agent's, for what its indexes hold.
 #[derive(Clone, Copy)]
@@ -42,6 +46,7 @@ pub struct Entries {
 /// One block of one term's list.
 pub struct List {
     pub term: i64,
+    pub weight: f32,
     pub block: i64,
     pub entries: String,
 }
@@ -49,13 +54,16 @@ pub struct List {
 pub fn entries(id: i64, text: &str) -> Entries {
     let (terms, mut counts) = (terms(text), BTreeMap::<_, usize>::new());
     let (length, offset) = (terms.len(), (id % BLOCK) as usize);
-    terms.into_iter().for_each(|term| *counts.entry(term).or_default() += 1);
+    terms
+        .into_iter()
+        .flat_map(|term| kin(&term).into_iter().chain([term]))
+        .for_each(|term| *counts.entry(term).or_default() += 1);
     let steps = (length as f32 / EXACT_LENGTHS as f32).log(LENGTH_STEP).round().max(0.0) as usize;
     let code = |value: usize| char::from(OTHERS + value.min(MAX_CODE) as u8);
     let entry = |count| {
         [
-            char::from(FIRST + (offset / 32) as u8),
-            code(offset % 32),
+            char::from(FIRST + (offset / LOW_CODES) as u8),
+            code(offset % LOW_CODES),
             code(count),
             code(length.min(EXACT_LENGTHS) + steps),
         ]
@@ -65,6 +73,12 @@ pub fn entries(id: i64, text: &str) -> Entries {
         length: length as u64,
         by_term: counts.into_iter().map(|(term, count)| (term, String::from_iter(entry(count)))).collect(),
     }
+}
+
+/// The terms whose lists answer a query, each with its weight.
+pub fn wanted(query: &str) -> BTreeMap<String, f32> {
+    let weighed = |term: String| kin(&term).map(|kin| (kin, KIN_WEIGHT)).into_iter().chain([(term, 1.0)]);
+    query_terms(query).into_iter().flat_map(weighed).collect()
 }
 
 /// The best memories by BM25, given every list of the query's terms, and the count and total length of all memories.
@@ -86,10 +100,11 @@ pub fn best_matches(lists: &[List], memories: u64, total_length: u64) -> Vec<Sco
         let mut scores = [0.0; BLOCK as usize];
         for list in lists {
             let holders = holders[&list.term];
-            let rarity =
-                (1.0 + ((memories as f32 - holders).max(0.0) + 0.5) / (holders + 0.5)).ln() * (SATURATION + 1.0);
+            let rarity = (1.0 + ((memories as f32 - holders).max(0.0) + 0.5) / (holders + 0.5)).ln()
+                * (SATURATION + 1.0)
+                * list.weight;
             for &[high, low, count, length] in list.entries.as_bytes().as_chunks().0 {
-                let offset = usize::from(high.wrapping_sub(FIRST)) * 32 + usize::from(low.wrapping_sub(OTHERS));
+                let offset = usize::from(high.wrapping_sub(FIRST)) * LOW_CODES + usize::from(low.wrapping_sub(OTHERS));
                 let count = f32::from(count.wrapping_sub(OTHERS));
                 scores[offset % BLOCK as usize] += rarity * count / (count + damping[usize::from(length)]);
             }
@@ -112,7 +127,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::memory::query_terms;
 
     fn search(query: &str, texts: &[(i64, String)]) -> Vec<Scored> {
         let (mut lists, mut total) = (BTreeMap::<_, String>::new(), 0);
@@ -121,10 +135,15 @@ mod tests {
             total += length;
             by_term.into_iter().for_each(|(term, entry)| lists.entry((term, block)).or_default().push_str(&entry));
         }
-        lists.retain(|(term, _), _| query_terms(query).contains(term));
+        lists.retain(|(term, _), _| wanted(query).contains_key(term));
         let lists: Vec<_> = lists
             .into_iter()
-            .map(|((term, block), entries)| List { term: Key(1).hash(&term), block, entries })
+            .map(|((term, block), entries)| List {
+                term: Key(1).hash(&term),
+                weight: wanted(query)[&term],
+                block,
+                entries,
+            })
             .collect();
         best_matches(&lists, texts.len() as u64, total)
     }
@@ -134,9 +153,18 @@ mod tests {
         let texts = ["tests run nightly", "the flaky payment suite", "tests are slow", "tests are green"];
         let found = search(
             "which tests are flaky?",
-            &[1, 1_023, 1_024, 5_000].into_iter().zip(texts.map(String::from)).collect::<Vec<_>>(),
+            &[1, BLOCK - 1, BLOCK, 5_000].into_iter().zip(texts.map(String::from)).collect::<Vec<_>>(),
         );
-        assert_eq!(found.iter().map(|one| one.id).collect::<Vec<_>>(), [1_023, 5_000, 1_024, 1]);
+        assert_eq!(found.iter().map(|one| one.id).collect::<Vec<_>>(), [BLOCK - 1, 5_000, BLOCK, 1]);
+    }
+
+    #[test]
+    fn a_word_that_is_only_akin_is_found_after_the_word_itself() {
+        let found = search(
+            "config",
+            &(1..).zip(["the config", "the configuration", "the cone"].map(String::from)).collect::<Vec<_>>(),
+        );
+        assert_eq!(found.iter().map(|one| one.id).collect::<Vec<_>>(), [1, 2]);
     }
 
     proptest! {

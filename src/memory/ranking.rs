@@ -11,7 +11,7 @@ const MAX_MATCHES: usize = 8;
 /// The most text that one recall gives, in bytes: about 2,000 tokens.
 const MAX_RESULT_TEXT: usize = 8 * 1024;
 /// The most that resonance adds to a score. It settles close calls, and does not bury a better match.
-const MAX_BOOST: f32 = 0.25;
+const MAX_BOOST: f32 = 0.15;
 /// The weight that earns half of that.
 const HALF_BOOST_AT: f32 = 4.0;
 /// How many of the best matches bring linked memories along, and how many each brings.

@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
-pub const MAX_QUERY_TERMS: usize = 32;
+const MAX_QUERY_TERMS: usize = 32;
 /// Only so much of a word counts, in bytes, since an index entry has to fit in a page.
 const MAX_TERM: usize = 100;
 
 /// Words that make a question but say nothing of its subject.
-const FILLER: &str = "a about an and are as at be by can did do does for from how i in is it me my of on or our s should \
-                      that the this to was we were what when where which who why with you";
+const FILLER: &str = "a about an and any are as at be been being by can could did do does for from get got had has have how \
+                      i if in into is it its just many me much my of on or our out s should so some than that the their them \
+                      then there they this to up was we were what when where which who why will with would you";
+/// How many letters words must share at their beginning to be akin.
+const KIN_LETTERS: usize = 4;
 
 /// The words of a text as they are indexed: lowercase, without accents, stemmed.
 pub fn terms(text: &str) -> Vec<String> {
@@ -25,6 +28,11 @@ pub fn query_terms(query: &str) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let stems = stems(if subject.is_empty() { filler } else { subject });
     stems.into_iter().filter(|term| seen.insert(term.clone())).take(MAX_QUERY_TERMS).collect()
+}
+
+/// A second term that it shares with words which the stemmer keeps apart, such as `config` and `configuration`.
+pub fn kin(term: &str) -> Option<String> {
+    (term.chars().count() >= KIN_LETTERS).then(|| ['~'].into_iter().chain(term.chars().take(KIN_LETTERS)).collect())
 }
 
 fn words(text: &str) -> Vec<String> {

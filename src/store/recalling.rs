@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::database::Durability;
 use super::memories::MEMORY;
-use super::sql::{ToValue, among, columns, params};
+use super::sql::{ToValue, among, params};
 use super::{Keepsake, Refusal, Result, Store};
 use crate::memory::postings::{self, Key, List};
 use crate::memory::{self, CANDIDATES, Cortex, Essence, Meaning, Memory, Recalled, Scored, Vector};
@@ -16,8 +16,6 @@ const VECTOR_PAGE: i64 = 200;
 const MAX_SOUL: i64 = 200;
 const MAX_STRONGEST: i64 = 8;
 const MAX_QUESTIONS: i64 = 3;
-
-columns!(List { term, block, entries });
 
 impl Store {
     /// As `search_memory`, and what is found grows stronger.
@@ -106,18 +104,18 @@ impl Store {
     }
 
     fn by_words(&self, owner: &Name, query: &str) -> Result<Vec<Scored>> {
-        let terms = memory::query_terms(query);
+        let terms = postings::wanted(query);
         let totals =
             self.db.first("SELECT secret, memories, total_length FROM minds WHERE owner = $1", params![owner])?;
         let Some((secret, memories, total_length)) = totals.filter(|_| !terms.is_empty()) else {
             return Ok(Vec::new());
         };
         let mut lists = Vec::new();
-        for term in terms {
-            lists.extend(self.db.all(
-                "SELECT term, block, entries FROM postings WHERE owner = $1 AND term = $2",
-                params![owner, Key(secret).hash(&term)],
-            )?);
+        for (term, weight) in terms.into_iter().map(|(term, weight)| (Key(secret).hash(&term), weight)) {
+            let blocks = self
+                .db
+                .all("SELECT block, entries FROM postings WHERE owner = $1 AND term = $2", params![owner, term])?;
+            lists.extend(blocks.into_iter().map(|(block, entries)| List { term, weight, block, entries }));
         }
         Ok(postings::best_matches(&lists, memories, total_length))
     }

@@ -237,7 +237,7 @@ impl Write<'_> {
         })
     }
 
-    /// No word of a forgotten memory stays behind.
+    
     fn unindex(&self, Mind { owner, key, .. }: Mind, memory: &Memory) -> Result<()> {
         let Entries { block, length, by_term } = postings::entries(memory.id, &memory.text);
         let last = "DELETE FROM postings WHERE owner = $1 AND term = $2 AND block = $3 AND entries = $4";

@@ -190,3 +190,23 @@ fn read_passwords(path: &Path) -> Result<Option<Vec<[String; 5]>>> {
         Err(error) => Err(StoreError::Misconfigured(format!("cannot read {}: {error}", path.display()))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_on_another_machine_is_verified_unless_the_address_says_otherwise() {
+        let tls = |rest: &str| {
+            let (url, folder) = (format!("postgres://{rest}").try_into().unwrap(), PathBuf::from("/nonexistent"));
+            let target = Target::parse(&Server { url, credential: None, user_home: folder.clone(), folder }).unwrap();
+            (target.config.get_ssl_mode(), target.trust.verification)
+        };
+        for far in ["db.example.com/team", "localhost,db/team", "localhost/team?hostaddr=10.0.0.1", "db/team?sslmode=verify-ca"] {
+            assert_eq!(tls(far), (SslMode::Require, Verification::Name), "{far}");
+        }
+        for trusted in ["localhost/team", "[::1]/team", "/team", "db/team?sslmode=prefer"] {
+            assert_eq!(tls(trusted), (SslMode::Prefer, Verification::None), "{trusted}");
+        }
+    }
+}

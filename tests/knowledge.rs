@@ -53,6 +53,12 @@ fn memories_are_added_searched_edited_and_forgotten() {
 
     team.env.push(("EDITOR", "sed -i s/Fridays/Mondays/".into()));
     team.ok(&["memory", "edit", "dev", "2"]);
+    team.env.extend([("EDITOR", "printf '%5000s' x | tr ' ' y >".into()), ("TMPDIR", team.scratch.path().into())]);
+    let kept = team.run(&["memory", "edit", "dev", "2"]).stderr;
+    assert_eq!(
+        fs::read(kept.lines().next().unwrap().trim_start_matches("What you wrote is in ")).unwrap().len(),
+        5_000
+    );
     team.ok(&["memory", "edit", "dev", "2", "--cortex", "release", "--links"]);
     let release = team.json(&["memory", "list", "dev", "--cortex", "release"]);
     assert_eq!([each(&release, "text"), each(&release, "links")], [json!(["Deploys go out on Mondays."]), json!([[]])]);

@@ -116,9 +116,11 @@ pub fn run(home: &Home, command: MemoryCommand) -> Result {
             print(store.remember(agent, &Note { revises: None, text: Some(text), cortex, links })?)
         }
         Edit { id, text, filing: Filing { cortex, links }, .. } => {
-            let is_bare = text.is_none() && cortex.is_none() && links.is_none();
-            let text = if is_bare { Some(edited(&store.memory(agent, id)?.text)?) } else { text };
-            store.remember(agent, &Note { revises: Some(id), text, cortex, links })?;
+            if text.is_none() && cortex.is_none() && links.is_none() {
+                mind.edit(id)?;
+            } else {
+                store.remember(agent, &Note { revises: Some(id), text, cortex, links })?;
+            }
             print(format!("Memory {id} is revised"))
         }
         Forget { mut ids, .. } => {
@@ -161,6 +163,36 @@ impl Mind {
             remark("No memories.");
         }
         print_all(shown.iter().map(|one| memory_lines(&one.memory, one.through)))
+    }
+
+    /// What was typed is kept if it cannot be stored.
+    fn edit(&self, id: i64) -> Result {
+        let (before, failed) = (self.store.memory(&self.agent, id)?.text, || CliError::io("run your editor"));
+        let file =
+            tempfile::Builder::new().prefix("memory-").suffix(".txt").tempfile().map_err(failed())?.into_temp_path();
+        fs::write(&file, format!("{before}\n")).map_err(failed())?;
+        let editor = Command::new("sh")
+            .args(["-c", r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$0"'"#])
+            .arg(&file)
+            .status()
+            .map_err(failed())?;
+        if !editor.success() {
+            return Err(CliError::BadInput(format!("your editor ended with {editor}, so nothing was changed")));
+        }
+        let save = || {
+            let text = fs::read_to_string(&file)
+                .map_err(CliError::io("read the edited text"))?
+                .trim_start_matches('\u{feff}')
+                .trim()
+                .replace("\r\n", "\n");
+            if self.store.memory(&self.agent, id)?.text != before {
+                return Err(CliError::BadData(format!("memory {id} was revised meanwhile")));
+            }
+            Ok(self.store.remember(&self.agent, &Note { revises: Some(id), text: Some(text), ..Note::default() })?)
+        };
+        save().map(drop).inspect_err(|_| {
+            file.keep().into_iter().for_each(|kept| remark(format!("What you wrote is in {}", kept.display())))
+        })
     }
 
     /// The oldest first, so that an import keeps their order.
@@ -235,26 +267,6 @@ fn read_export(file: &Path) -> Result<Vec<Keepsake>> {
         .filter(|(_, line)| !line.trim().is_empty())
         .map(parse)
         .collect()
-}
-
-fn edited(text: &str) -> Result<String> {
-    let failed = || CliError::io("run your editor");
-    let file = tempfile::Builder::new().prefix("memory-").suffix(".txt").tempfile().map_err(failed())?;
-    fs::write(&file, format!("{text}\n")).map_err(failed())?;
-    let editor = Command::new("sh")
-        .args(["-c", "${VISUAL:-${EDITOR:-vi}} \"$0\""])
-        .arg(file.path())
-        .status()
-        .map_err(failed())?;
-    if !editor.success() {
-        return Err(CliError::BadInput(format!("your editor ended with {editor}, so nothing was changed")));
-    }
-    let text = fs::read_to_string(&file).map_err(failed())?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    if let Err(error) = check_text(&text, MAX_TEXT) {
-        let kept = file.into_temp_path().keep().map_err(|error| failed()(error.error))?;
-        return Err(CliError::BadData(format!("{error}; what you wrote is in {}", kept.display())));
-    }
-    Ok(text)
 }
 
 fn cortex(text: &str) -> Result<Cortex, &'static str> {

@@ -2,10 +2,10 @@
 
 use std::fs;
 
+use super::demo;
 use super::error::{CliError, Result};
 use super::output::{print, remark};
 use super::running::refuse_root;
-use super::demo;
 use crate::config::{DEFAULT_IMAGE, Home};
 use crate::sandbox::{SandboxError, image};
 

@@ -92,7 +92,8 @@ mod tests {
 
     #[test]
     fn what_goes_into_a_unit_file_has_no_login() {
-        let url = StoreUrl::try_from("postgres://me:hu%40sh@db:5433/team?user=me&sslmode=require&password=hush".to_owned());
+        let url =
+            StoreUrl::try_from("postgres://me:hu%40sh@db:5433/team?user=me&sslmode=require&password=hush".to_owned());
         assert_eq!(url.unwrap().without_login(), "postgres://db:5433/team?sslmode=require");
     }
 }

@@ -167,6 +167,8 @@ pub enum Change {
     /// The agent did something other than talk.
     Worked,
     HandedOff(Handoff),
+    /// The command with this id needs nothing done.
+    Dismissed(i64),
     /// Everything fails, so no message is to blame.
     Acquitted,
 }

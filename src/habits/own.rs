@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Habit, HabitSet, Pattern, Repeat, Trigger};
+use crate::briefing::quote;
 
 pub const MAX_OWN: usize = 20;
 /// Before its name in logs and lists. No habit of an operator's may begin so.
@@ -41,9 +42,11 @@ impl OwnHabit {
             name: format!("{OWN_PREFIX}{}", self.name),
             patterns: self.tool_patterns.iter().map(pattern).collect::<Result<_, _>>()?,
             // So that it never speaks with the operator's voice.
-            reminder: format!("You wrote this for yourself: {}", self.reminder.trim()),
+            reminder: format!("You wrote this for yourself:\n{}", quote(&self.reminder, 4 * MAX_REMINDER)),
             on: self.on,
-            repeat: Repeat::parse(&self.repeat).ok_or_else(|| format!("`repeat` is {}", Repeat::EXPECTED))?,
+            repeat: Repeat::parse(&self.repeat)
+                .filter(|_| self.repeat.len() <= MAX_NAME)
+                .ok_or_else(|| format!("`repeat` is {}", Repeat::EXPECTED))?,
         };
         HabitSet::new(vec![habit.clone()]).map(|_| habit).map_err(|error| error.to_string())
     }

@@ -24,6 +24,8 @@ const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.75;
 /// What a word counts for that is only akin to one of the query.
 const KIN_WEIGHT: f32 = 0.4;
+/// A word that this many memories hold needs no help from its kin, and stands in for them.
+const COMMON: usize = 500;
 
 /// One agent's, for what its indexes hold.
 #[derive(Clone, Copy)]
@@ -45,10 +47,10 @@ pub struct Entries {
 
 /// One block of one term's list.
 pub struct List {
-    pub term: i64,
-    pub weight: f32,
-    pub block: i64,
-    pub entries: String,
+    term: i64,
+    weight: f32,
+    block: i64,
+    entries: String,
 }
 
 pub fn entries(id: i64, text: &str) -> Entries {
@@ -75,10 +77,27 @@ pub fn entries(id: i64, text: &str) -> Entries {
     }
 }
 
-/// The terms whose lists answer a query, each with its weight.
-pub fn wanted(query: &str) -> BTreeMap<String, f32> {
-    let weighed = |term: String| kin(&term).map(|kin| (kin, KIN_WEIGHT)).into_iter().chain([(term, 1.0)]);
-    query_terms(query).into_iter().flat_map(weighed).collect()
+/// The lists that answer a query. `read` gives the term, block and entries of each list of these hashed terms.
+pub fn lists_for<E>(
+    query: &str,
+    key: Key,
+    read: impl Fn(&[i64]) -> Result<Vec<(i64, i64, String)>, E>,
+) -> Result<Vec<List>, E> {
+    let terms = query_terms(query);
+    let weighed = |weight| move |(term, block, entries)| List { term, weight, block, entries };
+    let mut lists: Vec<_> =
+        read(&terms.iter().map(|term| key.hash(term)).collect::<Vec<_>>())?.into_iter().map(weighed(1.0)).collect();
+    let mut kindred = Vec::new();
+    for (term, kin) in terms.iter().filter_map(|term| Some((key.hash(term), key.hash(&kin(term)?)))) {
+        let own: Vec<_> = lists.iter_mut().filter(|list| list.term == term).collect();
+        if own.iter().map(|list| list.entries.len() / 4).sum::<usize>() < COMMON {
+            kindred.push(kin);
+        } else {
+            own.into_iter().for_each(|list| list.weight += KIN_WEIGHT);
+        }
+    }
+    lists.extend(read(&kindred)?.into_iter().map(weighed(KIN_WEIGHT)));
+    Ok(lists)
 }
 
 /// The best memories by BM25, given every list of the query's terms, and the count and total length of all memories.
@@ -135,16 +154,11 @@ mod tests {
             total += length;
             by_term.into_iter().for_each(|(term, entry)| lists.entry((term, block)).or_default().push_str(&entry));
         }
-        lists.retain(|(term, _), _| wanted(query).contains_key(term));
-        let lists: Vec<_> = lists
-            .into_iter()
-            .map(|((term, block), entries)| List {
-                term: Key(1).hash(&term),
-                weight: wanted(query)[&term],
-                block,
-                entries,
-            })
-            .collect();
+        let read = |terms: &[i64]| {
+            let all = lists.iter().map(|((term, block), entries)| (Key(1).hash(term), *block, entries.clone()));
+            Ok::<_, ()>(all.filter(|(term, ..)| terms.contains(term)).collect())
+        };
+        let lists = lists_for(query, Key(1), read).unwrap();
         best_matches(&lists, texts.len() as u64, total)
     }
 

@@ -7,6 +7,9 @@ use crate::memory::Cortex;
 use crate::memory::formation::{self, CHOICE, MAX_ANSWER, Role};
 use crate::message::{Urgency, Voice, joined};
 
+/// So that a model which will not answer is not paid to be asked for ever.
+const MAX_PROMPTS: i64 = 3;
+
 impl Store {
     /// Files an answer in the soul, and gives what comes next. An answer that is given again replaces the first, so a
     /// call that is repeated after a crash does no harm.
@@ -35,7 +38,8 @@ impl Store {
             let upsert = "INSERT INTO formation (owner, step, memory, role) VALUES ($1, $2, $3, $4)
                           ON CONFLICT (owner, step) DO UPDATE SET memory = $3, role = $4";
             write.db.run(upsert, params![write.me, step, write.remember(write.me, &note)?, chosen.map(|role| &role.name)])?;
-            Ok(chosen.map_or_else(|| formation::question(open.max(step + 1), &roles), formation::welcome))
+            if step == open { write.db.run("UPDATE minds SET prompts = 0 WHERE owner = $1", params![write.me])?; }
+Ok(chosen.map_or_else(|| formation::question(open.max(step + 1), &roles), formation::welcome))
         })
     }
 
@@ -50,7 +54,7 @@ impl Store {
     pub fn resume_formation(&self) -> Result<()> {
         self.open_step()?.map_or(Ok(()), |_| {
             self.write(Durability::Crash, |write| {
-                write.db.run("UPDATE minds SET prompted = '' WHERE owner = $1", params![write.me])?;
+                write.db.run("UPDATE minds SET prompted = '', prompts = 0 WHERE owner = $1", params![write.me])?;
                 write.prompt_formation()
             })
         })
@@ -68,14 +72,13 @@ impl Store {
 }
 
 impl Write<'_> {
-    /// Once for each step in each session, so a model that will not answer is not paid to be asked for ever.
+    /// Once for each step in each session.
     pub(super) fn prompt_formation(&mut self) -> Result<()> {
         let Some(step) = self.store.open_step()? else { return Ok(()) };
         let occasion = format!("{} {step}", self.store.session_of(self.me)?.map_or(0, |session| session.number));
         self.open_mind(self.me)?;
         let is_new = self.db.execute(
-            "UPDATE minds SET prompted = $2 WHERE owner = $1 AND prompted <> $2",
-            params![self.me, occasion],
+            "UPDATE minds SET prompted = $2, prompts = prompts + 1 WHERE owner = $1 AND prompted <> $2 AND prompts < $3", params![self.me, occasion, MAX_PROMPTS],
         )? > 0;
         let text = formation::invitation(step, &self.store.charter.borrow().roles);
         let waits = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message

@@ -3,7 +3,7 @@
 use super::database::Durability;
 use super::sql::{Json, params};
 use super::{Refusal, Result, Store, Write};
-use crate::habits::{MAX_OWN, OwnHabit};
+use crate::habits::{MAX_OWN, OWN_PREFIX, OwnHabit};
 use crate::message::Name;
 
 impl Store {
@@ -17,7 +17,7 @@ impl Store {
     /// It replaces one of the same name.
     pub fn keep_habit(&self, habit: &OwnHabit) -> Result<()> {
         self.write(Durability::PowerCut, |write| {
-            write.note_new_habits(write.me)?;
+            write.note_change(write.me, &habit.name)?;
             if self.own_habits(write.me)?.iter().filter(|other| other.name != habit.name).count() >= MAX_OWN {
                 return Err(Refusal::TooManyHabits.into());
             }
@@ -28,7 +28,7 @@ impl Store {
 
     pub fn drop_habit(&self, owner: &Name, name: &str) -> Result<()> {
         self.write(Durability::PowerCut, |write| {
-            write.note_new_habits(owner)?;
+            write.note_change(owner, name)?;
             write.wake(owner);
             match write.db.execute("DELETE FROM habits WHERE owner = $1 AND name = $2", params![owner, name])? {
                 0 => Err(Refusal::UnknownHabit(crate::message::clip(name, 100)).into()),
@@ -39,8 +39,13 @@ impl Store {
 }
 
 impl Write<'_> {
-    fn note_new_habits(&self, owner: &Name) -> Result<()> {
+    /// A habit that is written anew has not fired.
+    fn note_change(&self, owner: &Name, name: &str) -> Result<()> {
         self.open_mind(owner)?;
+        self.db.run(
+            "DELETE FROM fired_habits WHERE owner = $1 AND habit = $2",
+            params![owner, format!("{OWN_PREFIX}{name}")],
+        )?;
         self.db.run("UPDATE minds SET habits_version = habits_version + 1 WHERE owner = $1", params![owner])
     }
 }

@@ -184,9 +184,7 @@ impl Write<'_> {
 
     /// A daemon holds the briefing of a session that has yet to begin, so it is told when a person changes the memory.
     fn rebrief(&mut self, owner: &Name) -> Result<()> {
-        if self.store.voice == Voice::Person
-            && self.store.session_of(owner)?.is_some_and(|session| !session.begun && !session.unfinished)
-        {
+        if self.store.voice == Voice::Person && self.store.session_of(owner)?.is_some_and(|session| !session.begun) {
             let insert = "INSERT INTO commands (sender, agent, is_urgent, body) SELECT $1, $2, 1, $3
                           WHERE NOT EXISTS (SELECT 1 FROM commands WHERE agent = $2 AND body = $3)";
             self.db.run(insert, params![self.me, owner, Json(Order::Rebrief)])?;
@@ -237,7 +235,6 @@ impl Write<'_> {
         })
     }
 
-    
     fn unindex(&self, Mind { owner, key, .. }: Mind, memory: &Memory) -> Result<()> {
         let Entries { block, length, by_term } = postings::entries(memory.id, &memory.text);
         let last = "DELETE FROM postings WHERE owner = $1 AND term = $2 AND block = $3 AND entries = $4";

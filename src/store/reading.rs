@@ -41,10 +41,16 @@ impl Store {
         let (before, limit) = (selection.before.unwrap_or(i64::MAX), i64::from(selection.limit));
 
         let select = |key: &str, value: Value| {
+            // Only the one makes PostgreSQL keep to the key's index, and only the other makes SQLite seek in it.
+            let below = if self.is_shared() {
+                format!("m.{key} >= $2 AND (m.{key}, m.id) < ($2, $3)")
+            } else {
+                format!("m.{key} = $2 AND m.id < $3")
+            };
             let query = format!(
-"SELECT {MESSAGE} FROM messages m WHERE m.{key} >= $2 AND (m.{key}, m.id) < ($2, $3) AND m.is_withdrawn = 0
+                "SELECT {MESSAGE} FROM messages m WHERE {below} AND m.is_withdrawn = 0
                  AND {READABLE} ORDER BY m.{key} DESC, m.id DESC LIMIT $4"
-);
+            );
             self.db.all(&query, &[self.me.to_value(), value, before.to_value(), limit.to_value()])
         };
         match (selection.thread, &selection.search, address) {

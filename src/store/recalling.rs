@@ -4,11 +4,11 @@ use jiff::Timestamp;
 
 use super::database::Durability;
 use super::memories::MEMORY;
-use super::sql::{ToValue, among, params};
+use super::sql::{FromRow, ToValue, params};
 use super::{Keepsake, Refusal, Result, Store};
-use crate::memory::postings::{self, Key, List};
+use crate::memory::postings::{self, Key};
 use crate::memory::{self, CANDIDATES, Cortex, Essence, Meaning, Memory, Recalled, Scored, Vector};
-use crate::message::{Name, check_text};
+use crate::message::{Name, check_text, joined};
 
 /// How many vectors are in hand at a time.
 const VECTOR_PAGE: i64 = 200;
@@ -104,19 +104,13 @@ impl Store {
     }
 
     fn by_words(&self, owner: &Name, query: &str) -> Result<Vec<Scored>> {
-        let terms = postings::wanted(query);
         let totals =
             self.db.first("SELECT secret, memories, total_length FROM minds WHERE owner = $1", params![owner])?;
-        let Some((secret, memories, total_length)) = totals.filter(|_| !terms.is_empty()) else {
-            return Ok(Vec::new());
+        let Some((secret, memories, total_length)) = totals else { return Ok(Vec::new()) };
+        let read = |terms: &[i64]| {
+            self.among("SELECT term, block, entries FROM postings WHERE owner = $1 AND term", owner, terms)
         };
-        let mut lists = Vec::new();
-        for (term, weight) in terms.into_iter().map(|(term, weight)| (Key(secret).hash(&term), weight)) {
-            let blocks = self
-                .db
-                .all("SELECT block, entries FROM postings WHERE owner = $1 AND term = $2", params![owner, term])?;
-            lists.extend(blocks.into_iter().map(|(block, entries)| List { term, weight, block, entries }));
-        }
+        let lists = postings::lists_for(query, Key(secret), read)?;
         Ok(postings::best_matches(&lists, memories, total_length))
     }
 
@@ -140,11 +134,19 @@ impl Store {
     }
 
     fn memories_among(&self, owner: &Name, ids: &[i64]) -> Result<Vec<Memory>> {
-        if ids.is_empty() {
+        self.among(&format!("SELECT {MEMORY} FROM memories WHERE owner = $1 AND id"), owner, ids)
+    }
+
+    /// Ends the query with `IN` and these values. They are padded to a power of two, so that few statements are prepared.
+    fn among<T: FromRow>(&self, query: &str, owner: &Name, values: &[i64]) -> Result<Vec<T>> {
+        if values.is_empty() {
             return Ok(Vec::new());
         }
-        let (list, values) = among(owner.to_value(), ids);
-        self.db.all(&format!("SELECT {MEMORY} FROM memories WHERE owner = $1 AND id IN {list}"), &values)
+        let count = values.len().next_power_of_two();
+        let list = joined((2..count + 2).map(|number| format!("${number}")), ", ");
+        let values: Vec<_> =
+            [owner.to_value()].into_iter().chain(values.iter().cycle().take(count).map(i64::to_value)).collect();
+        self.db.all(&format!("{query} IN ({list})"), &values)
     }
 
     /// The newest first.

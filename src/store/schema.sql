@@ -234,7 +234,9 @@ CREATE TABLE minds (
     -- Counts the changes to its own habits.
     habits_version INTEGER NOT NULL DEFAULT 0,
     -- The session and the step of its formation that it was last prompted for.
-    prompted       TEXT NOT NULL DEFAULT ''
+    prompted       TEXT NOT NULL DEFAULT '',
+    -- How often it has been prompted since its last answer, or its daemon's start.
+    prompts        INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE memories (

@@ -28,14 +28,6 @@ macro_rules! params {
 }
 pub(super) use params;
 
-/// `($2, $3, …)` for these values, and the parameters with `first` as `$1`. The list is padded to a power of two, so that few
-/// statements are prepared. It must not be empty.
-pub fn among<T: ToValue>(first: Value, values: &[T]) -> (String, Vec<Value>) {
-    let count = values.len().next_power_of_two();
-    let list = joined((2..count + 2).map(|number| format!("${number}")), ", ");
-    (format!("({list})"), [first].into_iter().chain(values.iter().cycle().take(count).map(T::to_value)).collect())
-}
-
 /// A value that is kept as JSON text.
 pub struct Json<T>(pub T);
 

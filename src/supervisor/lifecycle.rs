@@ -112,6 +112,13 @@ impl Supervisor {
             }
             Order::Ask if !self.session.begun => self.clear(carried_out, State::Cycling),
             Order::Ask => return false,
+            // The briefing has been given, and the session reads the rest from its memory.
+            Order::Rebrief if self.session.begun => {
+                self.inbox.command = None;
+                self.save(Change::Dismissed(id));
+                self.actions.push(Action::ReadInbox);
+                return false;
+            }
             Order::Rebrief => self.clear(carried_out, self.status().state),
         }
         true

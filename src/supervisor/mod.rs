@@ -291,7 +291,7 @@ impl Supervisor {
             }
             Event::FilesTouched => self.deadlines.set(Deadline::Reload, self.now + RELOAD_DEBOUNCE),
             Event::Reloaded(outcome) => self.on_reloaded(outcome),
-            Event::OwnHabits(habits) => self.own_habits = *habits,
+            Event::OwnHabits(habits) => self.on_own_habits(*habits),
             Event::KeyChanged => self.retry_soon(),
             Event::Refused(host) => self.on_refused(host),
             Event::Prepared if self.waits_for(WaitReason::Image) || self.waits_for(WaitReason::Setup) => {

@@ -7,7 +7,7 @@ use super::session::MAX_TRACKED;
 use super::{Action, Supervisor};
 use crate::briefing::notices;
 use crate::event::{Activity, Change, HookAnswer, Moment, RequestId, Thread, ToolCall};
-use crate::habits::{Fired, Habit, Trigger};
+use crate::habits::{Fired, Habit, HabitSet, Trigger};
 use crate::message::envelope;
 
 /// Claude Code cuts a hook's text above 10,000 characters, and a nudge or a notice may come on top.
@@ -33,6 +33,14 @@ impl Reminded {
 }
 
 impl Supervisor {
+    /// One that has been changed or removed is armed again.
+    pub(super) fn on_own_habits(&mut self, habits: HabitSet) {
+        for gone in self.own_habits.all().iter().filter(|old| !habits.all().contains(old)) {
+            self.reminded.fired.remove(&gone.name);
+        }
+        self.own_habits = habits;
+    }
+
     pub(super) fn before_call(&mut self, request: RequestId, thread: &Thread, call: &ToolCall) {
         let mut habits: Vec<_> = self.habits_for(call, Trigger::Before).cloned().collect();
         let reminded = self.reminded_in(thread);

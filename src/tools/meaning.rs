@@ -32,21 +32,24 @@ pub async fn catch_up(embedder: &Embedder, shelf: &impl Shelf) -> Result<(), Emb
         let texts: Vec<_> = memories.iter().map(|memory| memory.text.as_str()).collect();
         let vectors = match embedder.embed(&texts).await {
             Err(EmbeddingError::Refused(_)) => one_by_one(embedder, &texts).await?,
-            vectors => vectors?,
+            vectors => vectors?.into_iter().map(Some).collect(),
         };
-        shelf.keep(embedder.model(), memories.into_iter().zip(vectors).collect());
+        shelf.keep(
+            embedder.model(),
+            memories.into_iter().zip(vectors).filter_map(|(memory, vector)| Some((memory, vector?))).collect(),
+        );
     }
 }
 
-/// One text that the model cannot take must not hold up the rest. It gets an empty vector, and is found by its words.
-async fn one_by_one(embedder: &Embedder, texts: &[&str]) -> Result<Vec<Vector>, EmbeddingError> {
+/// One text that the model does not take must not hold up the rest. It is tried again next time.
+async fn one_by_one(embedder: &Embedder, texts: &[&str]) -> Result<Vec<Option<Vector>>, EmbeddingError> {
     // If it refuses this too, no text is to blame.
     embedder.embed(&["a"]).await?;
     let mut vectors = Vec::new();
     for text in texts {
         vectors.push(match embedder.embed(&[text]).await {
-            Err(EmbeddingError::Refused(_)) => Vector::new(&[]),
-            one => one?.remove(0),
+            Err(EmbeddingError::Refused(_)) => None,
+            one => one?.pop(),
         });
     }
     Ok(vectors)

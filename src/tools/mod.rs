@@ -115,7 +115,9 @@ pub fn parse(tool: &str, arguments: &str, mask: &Mask) -> Result<Call, String> {
         "forget" => StoreCall::Forget(read::<Forget>(arguments)?.id),
         "habit" => match read(arguments)? {
             Habit { name: None, reminder: None, tool_patterns: None, .. } => StoreCall::ListHabits,
-            Habit { name: Some(name), reminder: None, tool_patterns: None, .. } => StoreCall::DropHabit(masked(name)),
+            Habit { name: Some(name), reminder: None, tool_patterns: None, on: None, repeat: None } => {
+                StoreCall::DropHabit(masked(name))
+            }
             Habit { name, tool_patterns, reminder, on, repeat } => {
                 let [name, reminder] = [name, reminder].map(|text| text.map(masked).unwrap_or_default());
                 let tool_patterns = tool_patterns.into_iter().flatten().map(masked).collect();
@@ -123,7 +125,7 @@ pub fn parse(tool: &str, arguments: &str, mask: &Mask) -> Result<Call, String> {
                     name,
                     tool_patterns,
                     reminder,
-                    on,
+                    on: on.unwrap_or_default(),
                     repeat: repeat.unwrap_or_else(|| "session".to_owned()),
                 };
                 habit.compile().map_err(|error| envelope::inert(&format!("Not saved: {error}.")))?;
@@ -254,8 +256,7 @@ struct Habit {
     name: Option<Text>,
     tool_patterns: Option<Vec<Text>>,
     reminder: Option<Text>,
-    #[serde(default)]
-    on: Trigger,
+    on: Option<Trigger>,
     repeat: Option<String>,
 }
 
@@ -283,6 +284,24 @@ mod tests {
         assert!(parse("recall", r#"{"query":"x","limit":1}"#).unwrap_err().contains("unknown field `limit`"));
         let long = json!({ "note": "n".repeat(MAX_NOTE + 1) }).to_string();
         assert_eq!(parse("handoff", &long).unwrap_err(), "Not saved: the text is longer than the limit of 16 KiB.");
+    }
+
+    #[test]
+    fn only_a_name_alone_removes_a_habit_and_no_part_of_one_is_unbounded() {
+        assert_eq!(parse("habit", r#"{"name":"x"}"#), Ok(Call::Store(Box::new(StoreCall::DropHabit("x".to_owned())))));
+        assert!(parse("habit", r#"{"name":"x","repeat":"always"}"#).unwrap_err().starts_with("Not saved"));
+        let long = format!("30m{}", " ".repeat(600));
+        for (field, value) in [
+            ("name", json!(long)),
+            ("reminder", json!(long)),
+            ("repeat", json!(long)),
+            ("tool_patterns", json!([long])),
+        ] {
+            let mut habit = json!({ "name": "x", "tool_patterns": ["Bash"], "reminder": "Look." });
+            parse("habit", &habit.to_string()).unwrap();
+            habit[field] = value;
+            assert!(parse("habit", &habit.to_string()).is_err(), "{field}");
+        }
     }
 
     #[test]

@@ -65,7 +65,7 @@ fn an_agents_own_habit_is_live_at_once_beside_the_operators_until_it_is_removed(
     };
     let mut request = team.step(&team.ask("Work."), habit("care", "Bash(echo*)", "after"));
     request = team.step(&request, Reply::bash("echo 1"));
-    assert_once_in_order(request.news(), &["THE-OPERATORS", "You wrote this for yourself: MY-care"]);
+    assert_once_in_order(request.news(), &["THE-OPERATORS", "You wrote this for yourself:\n> MY-care"]);
     request = team.step(&request, habit("pause", "Bash(touch*)", "before"));
     request = team.step(&request, Reply::bash("touch made"));
     assert!(request.news().contains("MY-pause") && !team.workspace("dev").join("made").exists());
@@ -90,6 +90,18 @@ fn an_agents_own_habit_is_live_at_once_beside_the_operators_until_it_is_removed(
     team.ok(&["habits", "remove", "dev", "own:care"]);
     let after = team.inside("echo 3");
     assert!(after.contains("THE-OPERATORS") && !after.contains("MY-care"), "{after}");
+
+    let mut again = team.ask("Once more.");
+    for words in ["FIRST", "SECOND"] {
+        again = team.step(
+            &again,
+            Reply::verger("habit", json!({ "name": "once", "tool_patterns": ["Bash(true)"], "reminder": words })),
+        );
+        again = team.step(&again, Reply::bash("true"));
+        assert_has(again.news(), words);
+    }
+    team.end_turn(&again);
+    team.ok(&["habits", "remove", "dev", "once"]);
 
     // What Claude Code itself wrote down gives the same firings.
     team.ok(&["stop", "dev"]);

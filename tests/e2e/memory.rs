@@ -65,9 +65,12 @@ fn each_new_context_over_five_cycles_and_a_crash_holds_soul_handoff_and_obligati
         .unwrap();
     let mut request = team.ask("Begin.");
     assert_once_in_order(request.conversation(), &["THE-SOUL", "THE-QUESTION"]);
+    // A change in the middle of the first turn does not cut it short.
+    team.ok(&["memory", "edit", "dev", "1", "THE-SOUL, revised"]);
     for (text, cortex) in [("THE-FACT", "build"), ("THE-PUZZLE", "curiosity")] {
         request = team.step(&request, Reply::verger("remember", json!({ "text": text, "cortex": cortex })));
     }
+    assert_eq!(team.history("woke").len(), 1);
     for cycle in 1..=5 {
         let (before, note) = (request.session().to_owned(), format!("HANDOFF-{cycle}"));
         request = team.step(&request, Reply::verger("handoff", json!({ "note": note, "unfinished": true })));

@@ -110,22 +110,28 @@ END $$;
 
 -- Wakes these agents. The server rouses every listening backend for any notification, so in a large and busy team they
 -- are gathered: the pause after an announcement grows with the number of daemons, and with how much the last pause gathered.
--- Gives how many milliseconds later the caller is to call again, with no names, in case no other write takes its own along.
+-- Gives how many milliseconds later the caller is to call again, with no names. That falls to the first who has to wait, and
+-- to whoever announces for others, since more may have joined them meanwhile.
 CREATE OR REPLACE FUNCTION announce(whom text) RETURNS bigint {as owner} $$
-DECLARE pause bigint := (SELECT last_value FROM quiet_until) - clock(); waited bigint;
+DECLARE pause bigint := (SELECT last_value FROM quiet_until) - clock(); waited bigint := 0; is_first boolean;
 BEGIN
-    IF whom = '' AND NOT EXISTS (SELECT FROM wakes WHERE backend = pg_backend_pid()) THEN RETURN 0; END IF;
-    -- A longer pause means that the clock was set back. A person's command does not stay to call again.
-    IF pause BETWEEN 1 AND 1000 AND NOT is_operator() THEN
-        IF whom <> '' THEN INSERT INTO wakes (names) VALUES (whom); END IF;
-        RETURN pause;
+    -- A person's command does not stay to call again, so it goes at once and speaks for nobody else.
+    IF NOT is_operator() THEN
+        is_first := NOT EXISTS (SELECT FROM wakes);
+        IF whom = '' AND is_first THEN RETURN 0; END IF;
+        -- A longer pause means that the clock was set back.
+        IF pause BETWEEN 1 AND 1000 THEN
+            IF whom <> '' THEN INSERT INTO wakes VALUES (whom); END IF;
+            RETURN CASE WHEN is_first OR whom = '' THEN pause ELSE 0 END;
+        END IF;
+        WITH gathered AS (DELETE FROM wakes WHERE ctid = ANY (ARRAY(SELECT ctid FROM wakes FOR UPDATE SKIP LOCKED)) RETURNING names)
+        SELECT concat_ws(' ', nullif(whom, ''), string_agg(names, ' ')), count(*) INTO whom, waited FROM gathered;
+        SELECT least(count(*) * (1 + 5 * least(waited, 25)) / 500, 1000) INTO pause
+        FROM agents WHERE heard_at + lease_life > (SELECT clock());
+        PERFORM setval('quiet_until', clock() + pause);
     END IF;
-    WITH gathered AS (DELETE FROM wakes WHERE ctid = ANY (ARRAY(SELECT ctid FROM wakes FOR UPDATE SKIP LOCKED)) RETURNING names)
-    SELECT concat_ws(' ', nullif(whom, ''), string_agg(names, ' ')), count(*) INTO whom, waited FROM gathered;
-    PERFORM setval('quiet_until', clock() + least(count(*) * (1 + 5 * least(waited, 25)) / 500, 1000))
-    FROM agents WHERE heard_at + lease_life > (SELECT clock());
     PERFORM pg_notify(('verger:' || who)::name::text, '') FROM string_to_table(whom, ' ') who;
-    RETURN 0;
+    RETURN CASE WHEN waited > 0 THEN pause + 1 ELSE 0 END;
 END $$;
 
 -- What an agent may send although [may] does not name the recipient. It is judged at the commit.

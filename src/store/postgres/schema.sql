@@ -32,10 +32,13 @@ ALTER TABLE principals ADD CHECK (length(name) <= 64);
 ALTER TABLE channels ADD CHECK (name ~ '^#[a-z0-9][a-z0-9/._-]{0,63}$');
 
 -- Wake-ups that wait for the next announcement, and the time before which there is none. See announce().
-CREATE UNLOGGED TABLE wakes (names TEXT NOT NULL, backend BIGINT NOT NULL DEFAULT pg_backend_pid());
+CREATE UNLOGGED TABLE wakes (names TEXT NOT NULL);
 CREATE UNLOGGED SEQUENCE quiet_until;
 
 CREATE INDEX messages_by_terms ON messages USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
+
+-- A full list fits in a page, and is not worth compressing.
+ALTER TABLE postings SET (toast_tuple_target = 8160);
 
 -- A queue leaves dead entries in its indexes at the rate of its traffic, however long its history.
 ALTER TABLE deliveries SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);

@@ -202,7 +202,12 @@ mod tests {
             let target = Target::parse(&Server { url, credential: None, user_home: folder.clone(), folder }).unwrap();
             (target.config.get_ssl_mode(), target.trust.verification)
         };
-        for far in ["db.example.com/team", "localhost,db/team", "localhost/team?hostaddr=10.0.0.1", "db/team?sslmode=verify-ca"] {
+        for far in [
+            "db.example.com/team",
+            "localhost,db/team",
+            "localhost/team?hostaddr=10.0.0.1",
+            "db/team?sslmode=verify-ca",
+        ] {
             assert_eq!(tls(far), (SslMode::Require, Verification::Name), "{far}");
         }
         for trusted in ["localhost/team", "[::1]/team", "/team", "db/team?sslmode=prefer"] {

@@ -190,3 +190,13 @@ fn an_agents_own_habits_are_bounded_and_go_with_a_purge() {
         assert_eq!(store.ada.db.one::<i64>(&format!("SELECT count(*) FROM {table}"), &[]).unwrap(), 0, "{table}");
     }
 }
+
+#[test]
+fn an_agent_that_will_not_be_formed_is_not_woken_for_ever() {
+    let store = Fixture::new();
+    store.dev.adopt(Charter { roles: roles(), ..Charter::default() });
+    let cycle = Clearing { ending: Some(crate::event::Ending::Reset { note: None }), ..Clearing::default() };
+    let is_asked =
+        |_: &i32| store.dev.recover(&cycle, &Transcript::default(), BUDGET).is_ok() && !texts(&store.dev).is_empty();
+    assert_eq!((0..9).filter(is_asked).count(), 3);
+}

@@ -19,6 +19,15 @@ fn steps_of_a_day(history: i64, has_statistics: bool) -> i32 {
     let store = Fixture::new();
     let (ada, dev, qa) = (&store.ada, &store.dev, store.site.lease("qa"));
     store.fill(history, "kept");
+    let filler = |n| Keepsake {
+        id: None,
+        cortex: Default::default(),
+        text: format!("m{n}"),
+        created_at: None,
+        resonance: None,
+        links: Vec::new(),
+    };
+    dev.import(dev.me(), &(0..history / 3 + 60).map(filler).collect::<Vec<_>>()).unwrap();
     let entries = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
                    INSERT INTO activity SELECT 'dev', i, 0, 0, '', NULL FROM n";
     store.site.owner().db.run(entries, params![history + 2_000]).unwrap();
@@ -46,6 +55,13 @@ fn steps_of_a_day(history: i64, has_statistics: bool) -> i32 {
         dev.read(&Selection { place: Some(place.to_owned()), limit: 20, ..Selection::default() }).unwrap();
     }
     dev.read(&Selection { thread: Some(asked), limit: 20, ..Selection::default() }).unwrap();
+    dev.read(&Selection { place: Some("ada".to_owned()), before: Some(50), limit: 20, ..Selection::default() })
+        .unwrap();
+    dev.recall("fact", None).unwrap();
+    dev.remember(dev.me(), &Note { text: Some("A fact.".to_owned()), links: Some(vec![1]), ..Note::default() })
+        .unwrap();
+    dev.unembedded(dev.me(), "model", 0, 16).unwrap();
+    dev.memories(dev.me(), Some(&Default::default()), 50, 20).unwrap();
     ada.standing(dev.me()).unwrap();
     ada.owed(Some(dev.me()), 20).unwrap();
     ada.received(20).unwrap();

@@ -126,9 +126,11 @@ BEGIN
         END IF;
         WITH gathered AS (DELETE FROM wakes WHERE ctid = ANY (ARRAY(SELECT ctid FROM wakes FOR UPDATE SKIP LOCKED)) RETURNING names)
         SELECT concat_ws(' ', nullif(whom, ''), string_agg(names, ' ')), count(*) INTO whom, waited FROM gathered;
-        SELECT least(count(*) * (1 + 5 * least(waited, 25)) / 500, 1000) INTO pause
+        -- It shrinks only by degrees: of two that announce at once, the second finds nothing gathered.
+        SELECT least(greatest(count(*) * (1 + 5 * least(waited, 25)) / 500, ((SELECT last_value FROM last_pause) + least(pause, 0)) * 3 / 4),
+                     1000) INTO pause
         FROM agents WHERE heard_at + lease_life > (SELECT clock());
-        PERFORM setval('quiet_until', clock() + pause);
+        PERFORM setval('quiet_until', clock() + pause), setval('last_pause', pause);
     END IF;
     PERFORM pg_notify(('verger:' || who)::name::text, '') FROM string_to_table(whom, ' ') who;
     RETURN CASE WHEN waited > 0 THEN pause + 1 ELSE 0 END;

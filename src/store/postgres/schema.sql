@@ -34,6 +34,7 @@ ALTER TABLE channels ADD CHECK (name ~ '^#[a-z0-9][a-z0-9/._-]{0,63}$');
 -- Wake-ups that wait for the next announcement, and the time before which there is none. See announce().
 CREATE UNLOGGED TABLE wakes (names TEXT NOT NULL);
 CREATE UNLOGGED SEQUENCE quiet_until;
+CREATE UNLOGGED SEQUENCE last_pause MINVALUE 0;
 
 CREATE INDEX messages_by_terms ON messages USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
 

@@ -92,7 +92,7 @@ fn exchange(agents: usize, rates: &[u32], agent: impl Fn(Desk) + Send + Sync + '
     let send = |from: usize, to, number: usize| {
         desks[from].0.send(Job::Send { to, text: format!("{number} {}", "word ".repeat(40)) }).unwrap()
     };
-    // A daemon's connection is long-lived, so its statements have been planned.
+    // A daemon's connection is long-lived, so each is used first, and then all under a round of load that is not counted.
     for group in (0..agents).step_by(50) {
         (group..group + 50).step_by(2).for_each(|from| send(from, from + 1, 0));
         (0..25).for_each(|_| drop(arrivals.recv_timeout(PATIENCE).unwrap()));
@@ -117,7 +117,7 @@ fn exchange(agents: usize, rates: &[u32], agent: impl Fn(Desk) + Send + Sync + '
         }
         (samples, carried)
     };
-    let samples = rates.iter().map(&mut at_rate).collect();
+    let samples = rates.iter().max().into_iter().chain(rates).map(&mut at_rate).skip(1).collect();
     for (jobs, thread) in desks {
         jobs.send(Job::End).unwrap();
         thread.join().unwrap();

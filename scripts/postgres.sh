@@ -12,7 +12,7 @@ start_postgres() {
   for port in $(shuf -i 20000-30000 -n 10); do
     postgres_address=127.0.0.1:$port
     as_account "$pg_ctl" start -s -D "$postgres_data/data" -l "$postgres_data/log" \
-      -o "-p $port -h 127.0.0.1 -k '' -c fsync=off -c max_connections=300" && return
+      -o "-p $port -h 127.0.0.1 -k '' -c fsync=off -c autovacuum=off -c max_connections=300" && return
   done
   as_account cat "$postgres_data/log" >&2
   return 1

@@ -38,6 +38,9 @@ fn steps_of_a_day(history: i64, has_statistics: bool) -> i32 {
         for handle in [ada, dev, &qa] {
             handle.db.run("SELECT pg_stat_force_next_flush()", &[]).unwrap();
         }
+        // A backend reports its counts as it ends.
+        let is_ending = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND usename IN ('owner', 'postgres')";
+        while database.as_superuser(is_ending) != "1" {}
         let rows = "SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)";
         database.as_superuser(rows).parse().unwrap()
     };
@@ -81,6 +84,8 @@ fn steps_of_a_day(history: i64, has_statistics: bool) -> i32 {
 fn everyday_work_does_not_grow_with_the_history() {
     for has_statistics in [false, true] {
         let (short, long) = (steps_of_a_day(100, has_statistics), steps_of_a_day(5_000, has_statistics));
-        assert!(short > 0 && long <= short, "{short} and {long}");
+        // PostgreSQL also counts dead index entries, whose number depends on other transactions. A walk adds 1,600 or more.
+        let slack = if scratch::Database::if_wanted().is_some() { 300 } else { 0 };
+        assert!(short > 0 && long.abs_diff(short) <= slack, "{short} and {long}");
     }
 }

@@ -11,8 +11,8 @@ use serde::Serialize;
 use super::args::Json;
 use super::error::{CliError, Result};
 use super::output::{print, print_all, print_json, remark};
-use super::{any_agent, block_on, open_store};
-use crate::config::Home;
+use super::{block_on, open_store, present_or_removed};
+use crate::config::{Home, read_text};
 use crate::memory::{Cortex, MAX_TEXT, Meaning, Memory, Vector};
 use crate::message::{Name, check_text};
 use crate::store::{Keepsake, Note, Store};
@@ -95,9 +95,7 @@ pub fn run(home: &Home, command: MemoryCommand) -> Result {
     | Export { name }
     | Import { name, .. }) = &command;
     let store = open_store(home)?;
-    // The memory of an agent that was removed stays, and can be taken elsewhere.
-    let removed = Name::agent(name).ok().filter(|name| home.removed_file(name).exists());
-    let mind = Mind { agent: removed.map_or_else(|| any_agent(home, &store, name), Ok)?, store };
+    let mind = Mind { agent: present_or_removed(home, &store, name)?, store };
     let Mind { store, agent } = &mind;
     match command {
         List { cortex, last, before, json, .. } => {
@@ -180,11 +178,7 @@ impl Mind {
             return Err(CliError::BadInput(format!("your editor ended with {editor}, so nothing was changed")));
         }
         let save = || {
-            let text = fs::read_to_string(&file)
-                .map_err(CliError::io("read the edited text"))?
-                .trim_start_matches('\u{feff}')
-                .trim()
-                .replace("\r\n", "\n");
+            let text = read_text(&file).map_err(CliError::io("read the edited text"))?.trim().to_owned();
             if self.store.memory(&self.agent, id)?.text != before {
                 return Err(CliError::BadData(format!("memory {id} was revised meanwhile")));
             }

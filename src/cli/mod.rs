@@ -94,7 +94,7 @@ fn chosen(home: &Home, agents: &Agents) -> Result<Vec<Name>> {
 /// Opens the store as the person who runs the command.
 fn open_store(home: &Home) -> Result<Store> {
     let (team, folder) = (home.load_team()?, home.run_folder());
-    Home::make_private(&folder).map_err(CliError::io(format!("create {}", folder.display())))?;
+    make_run_folder(home)?;
     let me = team.roster.me.clone();
     let store = Store::open(&home.access(&team, &me), me, Box::new(move |agent| control::knock(&folder, agent)))?;
     store.introduce(&team.roster)?;
@@ -112,6 +112,17 @@ fn any_agent(home: &Home, store: &Store, typed: &str) -> Result<Name> {
         },
         here => Ok(here?),
     }
+}
+
+/// As `any_agent`, or one that was removed from this host and still has its memory and files.
+fn present_or_removed(home: &Home, store: &Store, typed: &str) -> Result<Name> {
+    let removed = Name::agent(typed).ok().filter(|name| home.removed_file(name).exists());
+    removed.map_or_else(|| any_agent(home, store, typed), Ok)
+}
+
+fn make_run_folder(home: &Home) -> Result {
+    let folder = home.run_folder();
+    Home::make_private(&folder).map_err(CliError::io(format!("create {}", folder.display())))
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {

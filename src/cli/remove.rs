@@ -5,16 +5,15 @@ use std::fs;
 use super::error::{CliError, Result};
 use super::output::{print, read_answer, remark};
 use super::running::{find_systemd, halt};
-use super::{any_agent, open_store};
+use super::{open_store, present_or_removed};
 use crate::config::Home;
 use crate::daemon::remove_state;
 use crate::message::Name;
 use crate::sandbox::image;
 
 pub fn run(home: &Home, typed: &str, purge: bool) -> Result {
-    let removed = Name::agent(typed).ok().filter(|name| home.removed_file(name).exists());
     let store = open_store(home)?;
-    let name = removed.map_or_else(|| any_agent(home, &store, typed), Ok)?;
+    let name = present_or_removed(home, &store, typed)?;
     if name.is_instance() {
         return Err(CliError::BadInput(format!("{name} is an instance; `verger stop {name}` ends and removes it")));
     }

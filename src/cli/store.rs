@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 
 use super::error::{CliError, Result};
-use super::open_store;
 use super::output::{print, remark};
+use super::{make_run_folder, open_store};
 use crate::config::{Home, Server, Team, save_privately};
 use crate::control::Lock;
 use crate::message::{Name, Voice, joined};
@@ -56,7 +56,7 @@ pub fn enrol(home: &Home, agents: &[Name]) -> Result<Option<Store>> {
     let team = home.load_team()?;
     let has_login = |name: &Name| home.credential_file(name).exists();
     if team.store.is_some() && !has_login(&team.roster.me) && agents.iter().all(has_login) {
-        Home::make_private(&home.run_folder()).map_err(CliError::io(format!("create {}", home.state.display())))?;
+        make_run_folder(home)?;
         return Ok(None);
     }
     let store = open_store(home)?;

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use super::demo;
 use super::error::{CliError, Result};
 use super::output::{print, remark};
 use super::running::refuse_root;
+use super::{demo, make_run_folder};
 use crate::config::{DEFAULT_IMAGE, Home};
 use crate::sandbox::{SandboxError, image};
 
@@ -58,7 +58,7 @@ fn switch(home: &Home, name: &str, to: &str, from: Option<&str>) -> Result {
     if home.agents().is_empty() {
         return print(format!("{name} is ready"));
     }
-    Home::make_private(&home.run_folder()).map_err(CliError::io("tell the daemons"))?;
+    make_run_folder(home)?;
     fs::write(home.image_stamp(), to).map_err(CliError::io("tell the daemons"))?;
     let way_back = if from.is_some() { " `verger image rollback` undoes this." } else { "" };
     print(format!("{name} is switched. Each agent gets it when it is next idle.{way_back}"))

@@ -37,5 +37,6 @@ pub use settings::{
     AgentConfig, Api, Budget, BuildFile, Charter, CycleAt, DEFAULT_IMAGE, DeclaredChannel, Embeddings, HOME, KIT,
     Launch, Limits, McpServer, Mount, Nudge, Policy, Recipe, Roster, Team, WORKSPACE,
 };
+pub use source::read_text;
 pub use store::{Access, Host, Location, Server, StoreUrl};
 pub use values::{parse_deadline, parse_duration, parse_moment};

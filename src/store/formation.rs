@@ -17,17 +17,30 @@ impl Store {
         let (roles, answer) = (self.charter.borrow().roles.clone(), answer.trim());
         self.write(Durability::PowerCut, |write| {
             let Some(open) = self.open_step()? else {
-                return Ok(self.chosen_role()?.as_ref().map(formation::welcome).ok_or(Refusal::Formation("you are formed already".to_owned()))?);
+                return Ok(self
+                    .chosen_role()?
+                    .as_ref()
+                    .map(formation::welcome)
+                    .ok_or(Refusal::Formation("you are formed already".to_owned()))?);
             };
-            let chosen = roles.iter().find(|offered| step == CHOICE && role.is_some_and(|name| name.trim().eq_ignore_ascii_case(&offered.name)));
+            let chosen = roles.iter().find(|offered| {
+                step == CHOICE && role.is_some_and(|name| name.trim().eq_ignore_ascii_case(&offered.name))
+            });
             let fault = match step {
-                _ if !(1..=open).contains(&step) => Some(format!("this one comes first. {}", formation::question(open, &roles))),
-                _ if answer.is_empty() || answer.len() > MAX_ANSWER => Some(format!("an answer is 1 to {MAX_ANSWER} bytes")),
-                CHOICE if chosen.is_none() => Some(format!("`role` is one of {}", joined(roles.iter().map(|role| &role.name), ", "))),
+                _ if !(1..=open).contains(&step) => {
+                    Some(format!("this one comes first. {}", formation::question(open, &roles)))
+                }
+                _ if answer.is_empty() || answer.len() > MAX_ANSWER => {
+                    Some(format!("an answer is 1 to {MAX_ANSWER} bytes"))
+                }
+                CHOICE if chosen.is_none() => {
+                    Some(format!("`role` is one of {}", joined(roles.iter().map(|role| &role.name), ", ")))
+                }
                 _ => None,
             };
             fault.map_or(Ok(()), |fault| Err(Refusal::Formation(fault)))?;
-            let kept = "SELECT f.step, f.memory FROM formation f JOIN memories m ON m.owner = f.owner AND m.id = f.memory WHERE f.owner = $1";
+            let kept = "SELECT f.step, f.memory FROM formation f
+                        JOIN memories m ON m.owner = f.owner AND m.id = f.memory WHERE f.owner = $1";
             let answers: Vec<(i64, i64)> = write.db.all(kept, params![write.me])?;
             let note = Note {
                 revises: answers.iter().find(|(answered, _)| *answered == step).map(|&(_, memory)| memory),
@@ -37,9 +50,14 @@ impl Store {
             };
             let upsert = "INSERT INTO formation (owner, step, memory, role) VALUES ($1, $2, $3, $4)
                           ON CONFLICT (owner, step) DO UPDATE SET memory = $3, role = $4";
-            write.db.run(upsert, params![write.me, step, write.remember(write.me, &note)?, chosen.map(|role| &role.name)])?;
-            if step == open { write.db.run("UPDATE minds SET prompts = 0 WHERE owner = $1", params![write.me])?; }
-Ok(chosen.map_or_else(|| formation::question(open.max(step + 1), &roles), formation::welcome))
+            write.db.run(
+                upsert,
+                params![write.me, step, write.remember(write.me, &note)?, chosen.map(|role| &role.name)],
+            )?;
+            if step == open {
+                write.db.run("UPDATE minds SET prompts = 0 WHERE owner = $1", params![write.me])?;
+            }
+            Ok(chosen.map_or_else(|| formation::question(open.max(step + 1), &roles), formation::welcome))
         })
     }
 
@@ -77,9 +95,9 @@ impl Write<'_> {
         let Some(step) = self.store.open_step()? else { return Ok(()) };
         let occasion = format!("{} {step}", self.store.session_of(self.me)?.map_or(0, |session| session.number));
         self.open_mind(self.me)?;
-        let is_new = self.db.execute(
-            "UPDATE minds SET prompted = $2, prompts = prompts + 1 WHERE owner = $1 AND prompted <> $2 AND prompts < $3", params![self.me, occasion, MAX_PROMPTS],
-        )? > 0;
+        let count = "UPDATE minds SET prompted = $2, prompts = prompts + 1
+                     WHERE owner = $1 AND prompted <> $2 AND prompts < $3";
+        let is_new = self.db.execute(count, params![self.me, occasion, MAX_PROMPTS])? > 0;
         let text = formation::invitation(step, &self.store.charter.borrow().roles);
         let waits = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
                      WHERE d.recipient = $1 AND d.seen_at IS NULL AND d.stage <> 'cancelled' AND m.sender = $1 AND m.text = $2)";

@@ -32,7 +32,10 @@ impl Store {
     pub fn search_memory(&self, owner: &Name, query: &str, meaning: Option<&Meaning>) -> Result<Vec<Recalled>> {
         check_text(query, memory::MAX_TEXT).map_err(Refusal::Text)?;
         let by_words = self.by_words(owner, query)?;
-        let scored = meaning.map_or(Ok(by_words.clone()), |meaning| self.with_meaning(owner, &by_words, meaning))?;
+        let scored = match meaning {
+            Some(meaning) => self.with_meaning(owner, &by_words, meaning)?,
+            None => by_words,
+        };
         let candidates = self.memories_among(owner, &scored.iter().map(|one| one.id).collect::<Vec<_>>())?;
         memory::with_links(memory::rank(&scored, candidates, Timestamp::now().into()), |id, limit| {
             let mut linked = self.memories_among(owner, &self.links_of(owner, id, CANDIDATES as i64)?)?;

@@ -59,6 +59,9 @@ fn set_up_says_what_comes_next_and_only_a_sync_widens_may() {
     team.env.push(("VERGER_STORE", database.url().into()));
     assert_has(team.run(&["status"]).stderr, "`verger store init`");
     team.ok(&["store", "init"]);
+    team.ok(&["store", "add", "eve", "--person"]);
+    let eve = fs::read_to_string(team.home.config.join("credentials/eve")).unwrap().trim().replace("*:", "");
+    assert_eq!(psql(&database.url_of(&eve), "SELECT verger.me(), verger.is_operator()").unwrap(), "eve|t");
     // From here on the owner's password is not needed.
     team.env.push(("VERGER_STORE", format!("postgres://{}/{}", database.server, database.name).into()));
     assert_has(team.run(&["store", "add", "bob", "--person"]).stderr, "PGPASSWORD");

@@ -1,6 +1,7 @@
 //! verger keeps long-lived Claude Code agents at work. `docs/architecture.md` is the map.
 
 // Rules: no I/O, no clock.
+pub mod board;
 pub mod briefing;
 pub mod event;
 pub mod habits;

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const RULES: [&str; 6] = ["briefing", "event", "habits", "memory", "message", "supervisor"];
+const RULES: [&str; 7] = ["board", "briefing", "event", "habits", "memory", "message", "supervisor"];
 const ADAPTERS: [&str; 7] = ["claude", "config", "control", "gateway", "sandbox", "service", "store"];
 const PROGRAMS: [&str; 5] = ["cli", "daemon", "scripted", "tools", "view"];
 /// The part of `config` that does I/O. The rest is plain data, open to every layer.

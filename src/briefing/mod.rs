@@ -2,7 +2,9 @@
 
 mod memories;
 pub mod notices;
+pub mod proposals;
 mod reconstruct;
+pub mod tasks;
 
 use std::fmt::Write;
 

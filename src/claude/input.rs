@@ -68,7 +68,12 @@ impl Wire {
 
     fn register(&self, id: &str, events: &[&str]) -> String {
         let hook = |&event: &&str| {
-            (event.to_owned(), json!([{ "hookCallbackIds": [event], "timeout": HOOK_TIMEOUT_SECONDS }]))
+            let mut matcher = json!({ "hookCallbackIds": [event], "timeout": HOOK_TIMEOUT_SECONDS });
+            // Otherwise a call whose hook could not be read would run unapproved.
+            if event == BEFORE {
+                matcher["onFailure"] = "block".into();
+            }
+            (event.to_owned(), json!([matcher]))
         };
         let request = json!({
             "subtype": "initialize",
@@ -97,7 +102,10 @@ pub fn answer_hook(request: &RequestId, answer: &HookAnswer) -> String {
         HookAnswer::Add(text) => {
             json!({ "hookSpecificOutput": { "hookEventName": BOUNDARY, "additionalContext": text } })
         }
-        HookAnswer::Hold(text) => json!({
+        HookAnswer::Hold(text) | HookAnswer::Halt(text) => json!({
+            "continue": matches!(answer, HookAnswer::Hold(_)),
+            // Without one the reason is given again, after the next mail, where it would contradict an approval.
+            "stopReason": "the earlier turn ended at a call that was held",
             "hookSpecificOutput": { "hookEventName": BEFORE, "permissionDecision": "deny", "permissionDecisionReason": text },
         }),
     };

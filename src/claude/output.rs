@@ -13,7 +13,7 @@ use super::shapes::{
     Block, ControlRequest, ControlResponse, Greeting, Head, HookCall, HookInput, Lifecycle, Retry, Said, Tasks,
     TurnResult, Usage,
 };
-use super::tool_call::{MAX_ID, tool_call};
+use super::tool_call::{MAX_ID, exact_call, tool_call};
 use super::{Text, ToolRequest, Wire, mcp};
 use crate::event::{Hook, HookKind, RequestId, SessionEvent, Thread, Ticket, TurnEnd};
 use crate::message::{MAX_TEXT, clip};
@@ -172,6 +172,7 @@ impl Wire {
         // A failed turn has the subtype `success`, and an interrupted one may not be an error.
         let end = match (reason.as_str(), self.api_error.take().as_deref()) {
             ("aborted_tools" | "aborted_streaming", _) => TurnEnd::Interrupted,
+            ("hook_stopped", _) => TurnEnd::Halted,
             ("blocking_limit" | "prompt_too_long", _) => TurnEnd::PromptTooLong,
             _ if result.is_error != Some(true) => TurnEnd::Completed { final_text: text },
             (_, Some("server_error" | "rate_limit")) => TurnEnd::Unavailable { error },
@@ -205,7 +206,10 @@ fn control_response(line: &str) -> Parsed {
 fn hook(id: &str, input: HookInput) -> Vec<Output> {
     let call = |call: &HookCall| tool_call(&call.tool_use_id, &call.tool_name, call.tool_input);
     let kind = match input.hook_event_name.as_str() {
-        BEFORE => HookKind::Before(tool_call(&input.tool_use_id, &input.tool_name, input.tool_input)),
+        BEFORE => HookKind::Before(
+            tool_call(&input.tool_use_id, &input.tool_name, input.tool_input),
+            exact_call(&input.tool_name, input.tool_input, &input.cwd),
+        ),
         BOUNDARY => HookKind::Boundary(input.tool_calls.iter().take(MAX_PARTS).map(call).collect()),
         _ => return vec![Output::Reply(refusal(id))],
     };

@@ -50,6 +50,7 @@ pub struct Response<'a> {
 #[serde(default)]
 pub struct HookInput<'a> {
     pub hook_event_name: String,
+    pub cwd: String,
     pub agent_id: Option<String>,
     pub context_window: Option<HookWindow>,
     pub tool_use_id: String,

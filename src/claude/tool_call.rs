@@ -1,11 +1,13 @@
 //! What Claude Code's tools take, as far as patterns and deadlines care.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Text;
+use crate::board::MAX_CALL;
 use crate::event::{Subject, ToolCall};
 use crate::message::clip;
 
@@ -45,6 +47,17 @@ pub fn tool_call(id: &str, tool: &str, raw: Option<&RawValue>) -> ToolCall {
         subject: subject.unwrap_or_else(|| Subject::Text(clip(raw, MAX_SUBJECT))),
         timeout: (tool == "Bash").then(|| declared.unwrap_or(BASH_TIMEOUT).min(MAX_BASH_TIMEOUT)),
     }
+}
+
+/// All that decides what a call does, on one line, and the same for two calls that differ only in their spelling as JSON.
+pub fn exact_call(tool: &str, raw: Option<&RawValue>, folder: &str) -> Option<String> {
+    let raw = Some(raw.map_or("{}", RawValue::get)).filter(|raw| raw.len() + tool.len() + folder.len() <= MAX_CALL)?;
+    let mut input: BTreeMap<String, serde_json::Value> = serde_json::from_str(raw).ok()?;
+    // It only labels the command, and a model rewords it at every try.
+    if tool == "Bash" {
+        input.remove("description");
+    }
+    Some(format!("{} {} in {folder:?}", tool.escape_debug(), serde_json::to_string(&input).ok()?))
 }
 
 /// A call as a person writes it: `Bash(git push)`, `Edit(src/main.rs)` or `mcp__notes__add`.

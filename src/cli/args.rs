@@ -10,7 +10,9 @@ use super::error::Result;
 use super::habits::HabitsCommand;
 use super::mail_args::{ChannelCommand, Read, Send};
 use super::memory::MemoryCommand;
+use super::proposals::{Approve, DecisionCommand, Reject};
 use super::store::StoreCommand;
+use super::tasks::TaskCommand;
 use crate::config::{parse_duration, parse_moment};
 use crate::event::{Moment, Usd};
 use crate::message::MessageId;
@@ -20,8 +22,8 @@ const GROUPS: [(&str, &[&str]); 6] = [
     ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable", "rm"]),
     ("Talking", &["send", "inbox", "read", "channel", "owed", "cancel", "retry"]),
     ("Watching", &["status", "logs", "trace", "report"]),
-    ("Steering", &["cycle", "interrupt", "shell", "allow", "budget"]),
-    ("What agents know", &["habits", "memory"]),
+    ("Steering", &["cycle", "interrupt", "shell", "allow", "budget", "approve", "reject"]),
+    ("What agents know", &["habits", "memory", "task", "decision"]),
     ("The machine", &["doctor", "image", "store", "demo"]),
 ];
 const EXAMPLE: &str = "verger new dev && verger start dev && verger send dev \"Fix the failing test\" --wait";
@@ -150,12 +152,22 @@ pub enum Command {
     Allow(Allow),
     /// Show spend by agent and day, or raise an agent's budget for today
     Budget(Budget),
+    /// Show what waits for approval, or grant it
+    Approve(Approve),
+    /// Refuse an approval, and say why
+    Reject(Reject),
     /// List habits, try them on a call or a transcript, and see how they do
     #[command(subcommand)]
     Habits(HabitsCommand),
     /// List, search, edit, export and import an agent's memories
     #[command(subcommand)]
     Memory(MemoryCommand),
+    /// Add, assign, end and show the team's tasks
+    #[command(subcommand)]
+    Task(TaskCommand),
+    /// List, make, accept, reject and supersede the team's decisions
+    #[command(subcommand)]
+    Decision(DecisionCommand),
     /// Check this machine, with a real container
     Doctor {
         /// Also check, from inside its sandbox, that this agent can fetch, push and use gh

@@ -52,6 +52,8 @@ pub enum CliError {
     Root,
     #[error("there are no agents yet; `verger new NAME` makes one")]
     NoAgents,
+    #[error("the board is off; put `board = true` at the top of {}", .0.display())]
+    NoBoard(std::path::PathBuf),
     #[error("the name `{0}` is taken; choose another")]
     NameTaken(Name),
     #[error(
@@ -108,7 +110,9 @@ impl CliError {
             Self::CommandFailed(code) => *code,
             Self::Usage(help) if !help.use_stderr() => 0,
             Self::Usage(_) | Self::NotConfirmed | Self::BadInput(_) | Self::BadName(_) => USAGE,
-            Self::Config(_) | Self::Key(_) | Self::NoAgents | Self::ChecksFailed(_) => BAD_CONFIGURATION,
+            Self::Config(_) | Self::Key(_) | Self::NoAgents | Self::NoBoard(_) | Self::ChecksFailed(_) => {
+                BAD_CONFIGURATION
+            }
             Self::Daemon(DaemonError::Config(_) | DaemonError::Failed(Failure::ThresholdTooLow { .. })) => {
                 BAD_CONFIGURATION
             }

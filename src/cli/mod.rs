@@ -14,12 +14,14 @@ mod mail_args;
 mod memory;
 mod new;
 mod output;
+mod proposals;
 mod reading;
 mod remove;
 mod running;
 mod shell;
 mod store;
 mod talking;
+mod tasks;
 mod upgrade;
 mod watching;
 
@@ -28,7 +30,7 @@ use std::process::ExitCode;
 
 use self::args::{Agents, Command, ImageCommand};
 use self::error::{CliError, Result};
-use crate::config::Home;
+use crate::config::{Home, Team};
 use crate::control;
 use crate::message::Name;
 use crate::sandbox::inside;
@@ -72,6 +74,10 @@ fn run(command: Command) -> Result {
         Command::Shell { name, command } => shell::run(&home, &home.agent(&name)?, &command),
         Command::Allow(allow) => allow::run(&home, &allow),
         Command::Budget(budget) => budget::run(&home, &budget),
+        Command::Approve(approve) => proposals::approve(&home, approve),
+        Command::Reject(reject) => proposals::reject(&home, reject),
+        Command::Task(command) => tasks::run(&home, command),
+        Command::Decision(command) => proposals::decision(&home, command),
         Command::Habits(command) => habits::run(&home, command),
         Command::Memory(command) => memory::run(&home, command),
         Command::Doctor { name, json } => doctor::run(&home, name.as_deref(), json.json),
@@ -93,10 +99,20 @@ fn chosen(home: &Home, agents: &Agents) -> Result<Vec<Name>> {
 
 /// Opens the store as the person who runs the command.
 fn open_store(home: &Home) -> Result<Store> {
-    let (team, folder) = (home.load_team()?, home.run_folder());
+    open_for(home, &home.load_team()?)
+}
+
+/// As `open_store`, for a change that agents need the board's tools to act on.
+fn open_board(home: &Home) -> Result<Store> {
+    let team = home.load_team()?;
+    if team.board { open_for(home, &team) } else { Err(CliError::NoBoard(home.team_file())) }
+}
+
+fn open_for(home: &Home, team: &Team) -> Result<Store> {
+    let folder = home.run_folder();
     make_run_folder(home)?;
     let me = team.roster.me.clone();
-    let store = Store::open(&home.access(&team, &me), me, Box::new(move |agent| control::knock(&folder, agent)))?;
+    let store = Store::open(&home.access(team, &me), me, Box::new(move |agent| control::knock(&folder, agent)))?;
     store.introduce(&team.roster)?;
     Ok(store)
 }

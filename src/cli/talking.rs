@@ -12,7 +12,7 @@ use super::{any_agent, open_store};
 use crate::briefing::MAX_NOTE;
 use crate::config::Home;
 use crate::control;
-use crate::event::{Order, State};
+use crate::event::{Order, State, WaitReason};
 use crate::message::{
     Address, BadText, Draft, MAX_TEXT, Message, MessageId, Name, Owes, Urgency, Voice, check_text, joined,
 };
@@ -27,7 +27,7 @@ pub fn send(home: &Home, send: Send) -> Result {
         owes => owes.or(send.wait.then_some(Owes::Reply)),
     };
     let draft = Draft {
-        text: if send.text == "-" { read_stdin()? } else { send.text },
+        text: text_or_stdin(send.text)?,
         urgency: if send.now { Urgency::Now } else { send.urgency },
         to: send.to,
         re: send.re,
@@ -158,21 +158,28 @@ pub fn cycle(home: &Home, name: &str, fresh: bool, note: Option<String>) -> Resu
 }
 
 /// Why the agent will not act on what it was just given, if it will not.
-fn hindrance(home: &Home, store: &Store, agent: &Name) -> Option<String> {
+pub fn hindrance(home: &Home, store: &Store, agent: &Name) -> Option<String> {
     // The daemon is busy with the message just now, and the full view would compete with it.
     let is_running = control::knock(&home.run_folder(), agent).is_some()
         || store.elsewhere(agent).ok()?.is_some_and(|there| there.is_alive());
     if is_running && !matches!(store.published(agent).ok()?.0.state, State::Waiting | State::Stopped) {
         return None;
     }
-    AgentView::read(home, store, agent).ok().filter(is_hindered).map(|view| format!("Queued. {}", view.summary()))
+    // Mail wakes one that only waits for an approval.
+    let view = AgentView::read(home, store, agent)
+        .ok()
+        .filter(|view| is_hindered(view) && view.waits_for != Some(WaitReason::Approval));
+    view.map(|view| format!("Queued. {}", view.summary()))
 }
 
 fn is_hindered(view: &AgentView) -> bool {
     matches!(view.state, State::Stopped | State::Waiting | State::Failed)
 }
 
-fn read_stdin() -> Result<String> {
+pub fn text_or_stdin(typed: String) -> Result<String> {
+    if typed != "-" {
+        return Ok(typed);
+    }
     let mut bytes = Vec::new();
     io::stdin().take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes).map_err(CliError::io("read standard input"))?;
     if bytes.len() > MAX_TEXT {

@@ -42,6 +42,7 @@ impl Home {
     /// Gives the team a cap and a channel, unless it has them.
     pub fn declare_team(&self) -> Result<(), ConfigError> {
         let edit = |document: &mut DocumentMut| {
+            document["board"].or_insert(value(true));
             table(document, "budget")["team_daily_usd"].or_insert(value(TEAM_DAILY_USD));
             table(document, "channels")["team"]["members"].or_insert(value(Array::from_iter(["*"])));
         };

@@ -17,6 +17,7 @@ use crate::message::{Channel, Name, Names};
 pub struct Layer {
     pub model: Option<Word>,
     pub tools: Option<Vec<Word>>,
+    pub approve: Option<Vec<Pattern>>,
     pub api: Api,
     pub sandbox: Sandbox,
     pub network: Network,
@@ -30,6 +31,7 @@ pub struct Layer {
     pub channels: BTreeMap<Spanned<Channel>, DeclaredChannel>,
     pub me: Option<Spanned<Name>>,
     pub store: Option<Spanned<StoreUrl>>,
+    pub board: Option<Spanned<bool>>,
     pub prices: BTreeMap<Spanned<String>, Price>,
 }
 

@@ -67,7 +67,12 @@ impl Home {
         let channels = [(Channel::team(), DeclaredChannel::default())].into_iter().chain(declared).collect();
         let has_team_cap = files.team.keys.budget.team_daily_usd.is_some();
         let store = self.store.clone().or_else(|| files.team.keys.store.clone().map(Spanned::into_inner));
-        Ok(Team { roster: Roster { me, agents: self.agents(), channels, has_team_cap }, store, api: files.api() })
+        Ok(Team {
+            roster: Roster { me, agents: self.agents(), channels, has_team_cap },
+            store,
+            board: files.has_board(),
+            api: files.api(),
+        })
     }
 
     pub fn load_agent(&self, name: &Name) -> Result<AgentConfig, ConfigError> {
@@ -163,6 +168,7 @@ impl<'a> Files<'a> {
         let misplaced = [
             ("me", keys.me.as_ref().map(Spanned::span)),
             ("store", keys.store.as_ref().map(Spanned::span)),
+            ("board", keys.board.as_ref().map(Spanned::span)),
             ("channels", keys.channels.keys().next().map(Spanned::span)),
             ("prices", keys.prices.keys().next().map(Spanned::span)),
             ("team_daily_usd", keys.budget.team_daily_usd.as_ref().map(Spanned::span)),
@@ -202,7 +208,11 @@ impl<'a> Files<'a> {
             start: self.get(|keys| &keys.may.start).cloned().unwrap_or(usual.start),
         };
         let schedules = self.get(|keys| &keys.schedule).filter(|_| !name.is_instance()).cloned().unwrap_or_default();
-        Charter { may, schedules: Schedule::with_distinct_keys(schedules), roles: Vec::new() }
+        Charter { may, schedules: Schedule::with_distinct_keys(schedules), roles: Vec::new(), board: self.has_board() }
+    }
+
+    fn has_board(&self) -> bool {
+        self.team.keys.board.as_ref().is_some_and(|board| *board.get_ref())
     }
 
     fn policy(&self, name: &Name) -> Result<Policy, ConfigError> {
@@ -220,6 +230,8 @@ impl<'a> Files<'a> {
             stall_after,
             resume: self.get(|keys| &keys.session.resume).copied().unwrap_or(true),
             nudge: self.nudge()?,
+            approve: PatternSet::new(vec![self.get(|keys| &keys.approve).cloned().unwrap_or_default()])
+                .map_err(|error| ConfigError::plain(format!("approve: {error}"), "simplify the patterns"))?,
             habits: habit_files::load(&self.home.habit_folders(name))?,
             network: self.network()?,
             servers: self.servers()?.into_keys().collect(),

@@ -26,6 +26,7 @@ pub struct Team {
     pub roster: Roster,
     /// Without one, the store is a SQLite file.
     pub store: Option<StoreUrl>,
+    pub board: bool,
     /// As it is for an agent that sets none of it.
     pub api: Api,
 }
@@ -63,6 +64,7 @@ pub struct Charter {
     pub schedules: Vec<Schedule>,
     /// Those that it is to choose among. There are none once it has a role.
     pub roles: Vec<Role>,
+    pub board: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -166,6 +168,8 @@ pub struct Policy {
     pub resume: bool,
     pub nudge: Nudge,
     pub habits: HabitSet,
+    /// The calls that wait for a person.
+    pub approve: PatternSet,
     pub network: Network,
     /// The names of the MCP servers.
     pub servers: BTreeSet<String>,

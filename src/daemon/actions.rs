@@ -44,7 +44,7 @@ impl Daemon {
     pub(super) fn read_inbox(&mut self) {
         let budget = self.config.budget;
         self.save_changes();
-        self.clerk.tell_supervisor(move |store| store.inbox(budget).map(Event::Inbox));
+        self.clerk.tell_supervisor(move |store| store.inbox(budget).map(Box::new).map(Event::Inbox));
     }
 
     /// Shows that this daemon lives, finds a connection that has died unnoticed, and picks up any news that did not come.
@@ -110,6 +110,12 @@ impl Daemon {
             }
             Action::AnswerHook { request, answer } => self.write(claude::answer_hook(&request, &answer)),
             Action::AnswerTool { request, result } => self.write(claude::answer_tool(&request, result)),
+            Action::SeekApproval { request, call } => {
+                self.save_changes();
+                self.clerk.tell_supervisor(move |store| {
+                    store.admit(&call).map(|admission| Event::Admitted { request: request.clone(), admission })
+                });
+            }
             Action::Interrupt => self.write(claude::interrupt()),
             Action::Save(change) => self.changes.push(change),
             Action::RunDue => {

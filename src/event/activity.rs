@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CycleReason, Handoff, RefusedHost, Subject, Wait};
+use crate::board::ProposalId;
 use crate::message::{MessageId, Name, Reference, Voice};
 
 /// The most of any one text that goes into the history, in bytes.
@@ -54,6 +55,11 @@ pub enum Activity {
     },
     Nudged {
         text: String,
+    },
+    /// A call was held for approval, or let through on one.
+    Gated {
+        tool: String,
+        pending: Option<ProposalId>,
     },
     AskedForHandoff {
         reason: CycleReason,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, Moment, Wait};
+use crate::board::Bulletin;
 use crate::message::{MessageId, Name, Urgency};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -67,6 +68,9 @@ pub struct Inbox {
     /// The oldest command not yet carried out, with its id.
     pub command: Option<(i64, Order)>,
     pub over_budget: Option<Wait>,
+    /// The oldest approval that it has asked for and not had an answer to.
+    pub approval: Option<Wait>,
+    pub bulletin: Option<Bulletin>,
     /// Changes whenever the agent's own habits do.
     pub habits_version: i64,
     /// When a schedule or a deadline next comes due.
@@ -156,6 +160,10 @@ pub enum Change {
     Window(u64),
     /// These messages have reached the transcript.
     Kept(Vec<MessageId>),
+    /// So has this edition of the team's decisions.
+    ToldOf {
+        edition: i64,
+    },
     /// The final text answers each person who is still waiting. A turn that no mail began, and that
     /// began at `unprompted_since`, goes on with earlier work: its text follows up the last answer.
     TurnCompleted {

@@ -55,6 +55,7 @@ impl SessionEvent {
         match &mut self {
             Self::Said { text, .. }
             | Self::ToolEnded { error: Some(text), .. }
+            | Self::Hook(Hook { kind: HookKind::Before(_, Some(text)), .. })
             | Self::TurnEnded(
                 TurnEnd::Completed { final_text: text }
                 | TurnEnd::Unavailable { error: text }
@@ -76,7 +77,7 @@ impl SessionEvent {
             | Self::Window(_)
             | Self::Background(_)
             | Self::Retrying(_)
-            | Self::TurnEnded(TurnEnd::Interrupted | TurnEnd::PromptTooLong)
+            | Self::TurnEnded(TurnEnd::Halted | TurnEnd::Interrupted | TurnEnd::PromptTooLong)
             | Self::ServerLost(_)
             | Self::HookSkipped => {}
         }
@@ -133,7 +134,8 @@ pub struct Hook {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum HookKind {
-    Before(ToolCall),
+    /// With the whole call as an approver is shown it, unless it is too large for that.
+    Before(ToolCall, Option<String>),
     /// A tool boundary: these calls have ended, and the next model request is about to be made.
     Boundary(Vec<ToolCall>),
 }
@@ -145,6 +147,8 @@ pub enum HookAnswer {
     Add(String),
     /// Refuses the call, giving this text as the reason.
     Hold(String),
+    /// Refuses it, and ends the turn with no further request.
+    Halt(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -152,6 +156,8 @@ pub enum TurnEnd {
     Completed {
         final_text: String,
     },
+    /// A hook ended it.
+    Halted,
     Interrupted,
     PromptTooLong,
     /// The API broke down in a way that may pass.

@@ -9,7 +9,7 @@ pub const MAX_HOPS: i64 = 6;
 /// An agent's count once it is handed these waking messages, each with its voice and its own count.
 pub fn hops_after(before: i64, mid_turn: bool, batch: &[(Voice, i64)]) -> i64 {
     let has = |wanted: &[Voice]| batch.iter().any(|(voice, _)| wanted.contains(voice));
-    match batch.iter().filter(|(voice, _)| *voice == Voice::Agent).map(|&(_, hops)| hops).max() {
+    match batch.iter().filter(|&&(voice, hops)| voice == Voice::Agent || hops > 0).map(|&(_, hops)| hops).max() {
         _ if has(&[Voice::Person, Voice::Schedule, Voice::Outside]) => 0,
         Some(hops) if mid_turn => hops.max(before),
         Some(hops) => hops,

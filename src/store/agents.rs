@@ -99,6 +99,10 @@ impl Store {
         self.charter.replace(charter);
     }
 
+    pub fn has_board(&self) -> bool {
+        self.charter.borrow().board
+    }
+
     pub fn standing(&self, agent: &Name) -> Result<Standing> {
         let (status, state_since) = self.published(agent)?;
         let (queued, oldest, held): (u64, Option<MessageId>, u64) = self.db.one(

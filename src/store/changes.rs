@@ -33,7 +33,9 @@ impl Write<'_> {
             Change::Worked => self.set_hops(0),
             Change::Rested => {
                 self.prompt_formation()?;
-                let is_idle = !self.store.waiting_mail()?.is_some_and(Urgency::wakes) && !self.remind_of_replies()?;
+                let is_idle = !self.store.waiting_mail()?.is_some_and(Urgency::wakes)
+                    && !self.remind_of_replies()?
+                    && !self.remind_of_tasks()?;
                 if is_idle {
                     self.finish_if_done()?;
                 }
@@ -50,6 +52,7 @@ impl Write<'_> {
                 self.mark_seen(seen)?;
                 self.set_aside_suspects()
             }
+            Change::ToldOf { edition } => self.update_session("edition", edition),
             Change::Window(tokens) => self.update_session("context_window", tokens),
             Change::Kept(ids) => {
                 self.update_session("begun", true)?;

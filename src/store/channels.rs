@@ -7,6 +7,7 @@ use super::operations::{COUNT_POST, PRUNE_LATEST_POSTS, PRUNE_OLDEST_POSTS};
 use super::refusal::nearest_of;
 use super::sql::{columns, params};
 use super::{Refusal, Result, Store, Write};
+use crate::board::{Objection, TaskId};
 use crate::config::{DeclaredChannel, Roster};
 use crate::message::{Address, Channel, Name, Voice};
 
@@ -52,6 +53,7 @@ impl Store {
 
     /// A closed one opens again, with its history.
     pub fn create_channel(&self, channel: &Channel, members: &[String], keep: Option<u32>) -> Result<()> {
+        require_no_tasks(channel)?;
         self.write_alone(Durability::PowerCut, |write| {
             if self.is_closed(channel)? == Some(false) {
                 return Err(Refusal::ChannelExists(channel.clone()).into());
@@ -65,6 +67,7 @@ impl Store {
 
     /// For a person, who needs no invitation.
     pub fn join(&self, channel: &Channel, names: &[String]) -> Result<()> {
+        require_no_tasks(channel)?;
         self.write_alone(Durability::PowerCut, |write| {
             self.require_known(channel).and_then(|()| write.add_members(channel, names))
         })
@@ -72,6 +75,7 @@ impl Store {
 
     /// Mail that they were given stays theirs.
     pub fn leave(&self, channel: &Channel, names: &[String]) -> Result<()> {
+        require_no_tasks(channel)?;
         let update = "UPDATE members SET has_left = 1 WHERE channel = $1 AND name = $2 AND has_left = 0";
         self.write_alone(Durability::PowerCut, |write| {
             self.require_known(channel)?;
@@ -91,6 +95,10 @@ impl Store {
 
     /// Each with whether it is an agent.
     pub fn members(&self, channel: &Channel) -> Result<Vec<(Name, bool)>> {
+        if let Some(task) = TaskId::of_channel(channel).map(|id| self.task(id)).transpose()? {
+            let query = "SELECT name, is_agent FROM principals WHERE name IN ($1, $2) AND is_gone = 0 ORDER BY name";
+            return self.db.all(query, params![task.author, task.assignee]);
+        }
         let query = "SELECT p.name, p.is_agent FROM members m JOIN principals p ON p.name = m.name
                      WHERE m.channel = $1 AND m.has_left = 0 AND p.is_gone = 0 ORDER BY m.name";
         self.db.all(query, params![channel])
@@ -98,7 +106,7 @@ impl Store {
 
     pub(super) fn is_member(&self, channel: &Channel, name: &Name) -> Result<bool> {
         let query = "SELECT EXISTS (SELECT 1 FROM members WHERE channel = $1 AND name = $2 AND has_left = 0)";
-        self.db.one(query, params![channel, name])
+        Ok(TaskId::of_channel(channel).is_some() || self.db.one(query, params![channel, name])?)
     }
 
     pub fn require_member(&self, channel: &Channel) -> Result<()> {
@@ -126,6 +134,9 @@ impl Store {
 
     /// `None` if there is no such channel.
     fn is_closed(&self, channel: &Channel) -> Result<Option<bool>> {
+        if let Some(id) = TaskId::of_channel(channel) {
+            return self.task(id).map(|_| Some(false));
+        }
         self.db.first("SELECT is_closed FROM channels WHERE name = $1", params![channel])
     }
 }
@@ -133,6 +144,7 @@ impl Store {
 impl Write<'_> {
     /// Opens the channel if there is none.
     pub(super) fn invite(&self, channel: &Channel, guests: &[String]) -> Result<()> {
+        require_no_tasks(channel)?;
         if self.store.is_closed(channel)?.is_none() {
             self.require_solitude()?;
             let opened = "SELECT count(*) FROM channels WHERE opener = $1 AND is_closed = 0";
@@ -146,6 +158,7 @@ impl Write<'_> {
     }
 
     pub(super) fn close(&self, channel: &Channel) -> Result<()> {
+        require_no_tasks(channel)?;
         let update = "UPDATE channels SET is_closed = 1 WHERE name = $1 AND (opener = $2 OR $3 = 'person')";
         match self.db.execute(update, params![channel, self.me, self.store.voice])? {
             0 => Err(Refusal::NotTheOpener(channel.clone()).into()),
@@ -209,4 +222,8 @@ impl Write<'_> {
         }
         Ok(())
     }
+}
+
+fn require_no_tasks(channel: &Channel) -> Result<()> {
+    TaskId::of_channel(channel).map_or(Ok(()), |_| Err(Objection::TaskChannel.into()))
 }

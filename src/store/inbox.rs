@@ -4,8 +4,10 @@ use super::deliveries::MOST_URGENT;
 use super::spend::{PURSE, Purse, today};
 use super::sql::{Json, columns, params};
 use super::{Result, Store};
+use crate::board::ProposalId;
+use crate::briefing::proposals::awaited;
 use crate::config::Budget;
-use crate::event::{Inbox, Moment};
+use crate::event::{Inbox, Moment, Wait, WaitReason};
 use crate::message::Urgency;
 
 struct Glance {
@@ -16,10 +18,24 @@ struct Glance {
     has_schedules: bool,
     has_command: bool,
     habits_version: i64,
+    approval: Option<ProposalId>,
+    /// The edition of the team's decisions, and the one that the session knows.
+    editions: (i64, i64),
     purse: Purse,
 }
 
-columns!(Glance { mail, deadline, end_of_life, has_instances, has_schedules, has_command, habits_version, purse });
+columns!(Glance {
+    mail,
+    deadline,
+    end_of_life,
+    has_instances,
+    has_schedules,
+    has_command,
+    habits_version,
+    approval,
+    editions,
+    purse
+});
 
 impl Store {
     pub fn inbox(&self, budget: Budget) -> Result<Inbox> {
@@ -31,7 +47,11 @@ impl Store {
                     EXISTS (SELECT 1 FROM instances WHERE base = $1 AND stage <> 'removed'),
                     EXISTS (SELECT 1 FROM schedules WHERE owner = $1),
                     EXISTS (SELECT 1 FROM commands WHERE agent = $1),
-                    coalesce((SELECT habits_version FROM minds WHERE owner = $1), 0), {PURSE}"
+                    coalesce((SELECT habits_version FROM minds WHERE owner = $1), 0),
+                    (SELECT id FROM proposals WHERE asker BETWEEN $1 AND $1 AND status = 'pending' AND kind IN ('plan', 'call')
+                     ORDER BY asker, id LIMIT 1),
+                    coalesce((SELECT edition FROM proposals WHERE edition IS NOT NULL ORDER BY edition DESC LIMIT 1), 0),
+                    coalesce((SELECT edition FROM sessions WHERE owner = $1 ORDER BY number DESC LIMIT 1), 0), {PURSE}"
         );
         let glance: Glance = self.db.one(&query, params![self.me, today()])?;
         let instances = if glance.has_instances { self.instances_of(&self.me)? } else { Vec::new() };
@@ -39,7 +59,14 @@ impl Store {
             |live| instances.iter().filter(|(_, is_live)| *is_live == live).map(|(name, _)| name.clone()).collect();
         let oldest = "SELECT id, body FROM commands WHERE agent = $1 ORDER BY is_urgent DESC, id LIMIT 1";
         let command = if glance.has_command { self.db.first(oldest, params![self.me])? } else { None };
+        let (edition, told) = glance.editions;
         Ok(Inbox {
+            approval: glance
+                .approval
+                .map(|id| self.proposal(id))
+                .transpose()?
+                .map(|asked| Wait::new(WaitReason::Approval, awaited(&asked))),
+            bulletin: if edition > told && self.has_board() { self.bulletin(told, edition)? } else { None },
             mail: glance.mail,
             habits_version: glance.habits_version,
             next_due: [glance.deadline, glance.end_of_life, self.next_firing(glance.has_schedules)?]

@@ -122,9 +122,9 @@ impl Write<'_> {
     /// An instance that waits for nothing is done, and its last words go to its starter.
     pub(super) fn finish_if_done(&mut self) -> Result<()> {
         let Some(own) = self.store.instance(self.me)?.filter(|own| own.is_live) else { return Ok(()) };
-        let is_waiting = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
-                          WHERE d.sender = $1 AND d.owed = 1 AND m.owes <> 'ack')";
-        if self.db.one(is_waiting, params![self.me])? {
+        let is_due = "SELECT EXISTS (SELECT 1 FROM tasks WHERE assignee = $1 AND ended_at IS NULL
+                      AND (status <> 'active' OR EXISTS (SELECT 1 FROM tasks c WHERE c.parent = tasks.id AND c.ended_at + 0 IS NULL)))";
+        if self.waits_for_answer()? || self.db.one(is_due, params![self.me])? {
             return Ok(());
         }
         self.require_solitude()?;
@@ -192,7 +192,9 @@ impl Write<'_> {
 
     /// Nothing more is delivered to it, nothing is owed either way, and its own instances end.
     pub(super) fn retire(&mut self, name: &Name, why: &str) -> Result<()> {
+        self.withdraw_proposals_of(name)?;
         self.db.run("UPDATE principals SET is_gone = 1 WHERE name = $1", params![name])?;
+        self.fail_tasks_of(name, why)?;
         self.default_on(name, false, |id| notices::ended(name, why, id))?;
         let withdraw =
             "UPDATE deliveries SET stage = 'cancelled' WHERE recipient = $1 AND (stage <> 'kept' OR seen_at IS NULL)";

@@ -117,8 +117,8 @@ impl Store {
     pub fn retry(&self, id: MessageId) -> Result<Vec<Name>> {
         self.write_alone(Durability::PowerCut, |write| {
             let update = "UPDATE deliveries SET stage = 'queued', answer = NULL, due_at = NULL,
-                              owed = (SELECT CAST(owes <> 'nothing' AS INTEGER) FROM messages WHERE id = $1),
-                              awaited = (SELECT CAST(voice = 'person' AS INTEGER) FROM messages WHERE id = $1)
+                              owed = (SELECT CAST(owes <> 'nothing' AND matter IS NULL AS INTEGER) FROM messages WHERE id = $1),
+                              awaited = (SELECT CAST(voice = 'person' AND matter IS NULL AS INTEGER) FROM messages WHERE id = $1)
                           WHERE message = $1 AND stage = 'set_aside' RETURNING recipient";
             let recipients: Vec<Name> = write.db.all(update, params![id])?;
             recipients.iter().for_each(|recipient| write.wake(recipient));

@@ -7,6 +7,7 @@
 //! meant, where it might otherwise walk a whole history in order of id. `tests/scale.rs` holds them to it.
 
 mod agents;
+mod board;
 mod changes;
 mod channels;
 mod database;
@@ -42,6 +43,7 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 pub use agents::Standing;
+pub use board::{ProposalFilter, TaskFilter};
 pub use channels::ChannelView;
 pub use history::Entry;
 pub use instances::Instance;
@@ -61,12 +63,13 @@ use self::database::{Company, Database, Durability, Lease};
 use self::postgres::Postgres;
 use self::sql::damaged;
 use self::sqlite::Sqlite;
+use crate::board::Objection;
 use crate::config::{Access, Charter, Host, Location};
 use crate::event::Moment;
 use crate::message::{Name, Voice};
 
 /// Each takes the tables from the format before it to its own. Released ones never change.
-const SHARED_MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const SHARED_MIGRATIONS: [&str; 1] = [concat!(include_str!("schema.sql"), include_str!("board/schema.sql"))];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -91,6 +94,12 @@ pub enum StoreError {
     Contended(String),
     #[error(transparent)]
     Refused(#[from] Refusal),
+}
+
+impl From<Objection> for StoreError {
+    fn from(objection: Objection) -> Self {
+        Refusal::Board(objection).into()
+    }
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;

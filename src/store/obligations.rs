@@ -7,6 +7,7 @@ use super::messages::MESSAGE;
 use super::operations::{IS_AWAITED, LAPSE_DEADLINES};
 use super::sql::{columns, params};
 use super::{Refusal, Result, Store, Write};
+use crate::board::Objection;
 use crate::briefing::{Owed, notices};
 use crate::event::{Moment, State};
 use crate::message::{Address, MessageId, Name, Obligation, Owes, Urgency, Voice};
@@ -54,6 +55,10 @@ impl Store {
     pub fn cancel(&self, id: MessageId) -> Result<(Vec<Name>, Vec<Name>)> {
         self.write_alone(Durability::PowerCut, |write| {
             let message = self.message(id)?;
+            let matter = "SELECT matter FROM deliveries WHERE message = $1 AND owed = 1 AND matter || '' <> ''";
+            if let Some(matter) = write.db.first(matter, params![id])? {
+                return Err(Objection::OnTheBoard(matter).into());
+            }
             let notice = notices::cancelled(id, write.me);
             let creditor_waits = "SELECT EXISTS (SELECT 1 FROM deliveries WHERE message = $1 AND owed = 1)";
             if message.voice == Voice::Agent && write.db.one(creditor_waits, params![id])? && self.principal(message.from.as_str()).is_ok() {
@@ -89,7 +94,7 @@ impl Write<'_> {
         if let Some(re) = re {
             self.store.require_readable(re)?;
             let query = "SELECT message, sender FROM deliveries WHERE recipient = $1 AND message = $2 AND (owed = 1 OR awaited = 1)
-                         AND message NOT IN (SELECT brief FROM instances WHERE name = $1)";
+                         AND matter IS NULL AND message NOT IN (SELECT brief FROM instances WHERE name = $1)";
             match (self.db.first::<(MessageId, Name)>(query, params![self.me, re])?, to) {
                 (Some(open), Address::Channel(channel)) => {
                     return Ok(self.store.is_member(channel, &open.1)?.then_some(open));
@@ -100,7 +105,7 @@ impl Write<'_> {
         }
         let Address::One(creditor) = to else { return Ok(None) };
         // An agent cannot answer what it has not seen. An instance answers its brief only with its last word.
-        let query = "SELECT message FROM deliveries WHERE sender = $2 AND recipient = $1 AND owed = 1
+        let query = "SELECT message FROM deliveries WHERE sender = $2 AND recipient = $1 AND owed = 1 AND matter IS NULL
                          AND (seen_at IS NOT NULL OR $3 = 'person') AND message NOT IN (SELECT brief FROM instances WHERE name = $1)
                      UNION SELECT message FROM deliveries
                      WHERE recipient = $1 AND awaited = 1 AND delivered_at IS NOT NULL AND seen_at IS NOT NULL AND sender = $2
@@ -170,7 +175,13 @@ impl Write<'_> {
         Ok(())
     }
 
-    /// Tells each creditor that its answer will not come.
+    pub(super) fn waits_for_answer(&self) -> Result<bool> {
+        let query = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
+                     WHERE d.sender = $1 AND d.owed = 1 AND m.owes <> 'ack')";
+        self.db.one(query, params![self.me])
+    }
+
+    /// Tells each creditor that its answer will not come. What is on the board outlasts a session.
     pub(super) fn default_on(
         &mut self,
         debtor: &Name,
@@ -178,7 +189,7 @@ impl Write<'_> {
         notice: impl Fn(MessageId) -> String,
     ) -> Result<()> {
         let query = "SELECT d.message, d.sender, p.is_gone FROM deliveries d JOIN principals p ON p.name = d.sender
-                     WHERE d.recipient = $1 AND (d.owed = 1 OR d.awaited = 1) AND (d.seen_at IS NOT NULL OR $2 = 0)";
+                     WHERE d.recipient = $1 AND (d.owed = 1 OR d.awaited = 1) AND (d.seen_at IS NOT NULL AND d.matter IS NULL OR $2 = 0)";
         for (id, creditor, is_gone) in self.db.all::<(MessageId, Name, bool)>(query, params![debtor, only_seen])? {
             let answer = (!is_gone).then(|| self.notify(&creditor, &notice(id), id)).transpose()?;
             let update =

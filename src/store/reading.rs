@@ -4,11 +4,12 @@ use super::messages::MESSAGE;
 use super::operations::GLIMPSES;
 use super::sql::{ToValue, Value, columns, params};
 use super::{Refusal, Result, Store, StoreError};
+use crate::board::TaskId;
 use crate::event::{Moment, Status};
 use crate::message::{Address, Channel, May, Message, MessageId, Name, Names, Voice};
 
 /// Whether the principal `$1` can read the message `m`.
-const READABLE: &str = "(m.sender = $1 OR m.address = $1
+const READABLE: &str = "(m.sender = $1 OR m.address = $1 OR rtrim(m.address, '0123456789') = '#task/'
     OR EXISTS (SELECT 1 FROM members WHERE channel = m.address AND name = $1 AND has_left = 0))";
 
 /// Whichever of these are given narrow it.
@@ -133,7 +134,9 @@ impl Store {
                 self.may(|may| &may.write, name)? || self.db.one(is_starter, params![self.me, name])?
             }
             Address::Channel(channel) => {
-                self.voice == Voice::Person || self.charter.borrow().may.write.matches(channel.as_str())
+                self.voice == Voice::Person
+                    || self.charter.borrow().may.write.matches(channel.as_str())
+                    || TaskId::of_channel(channel).map_or(Ok(false), |id| self.steers(&self.task(id)?))?
             }
         };
         if may { Ok(()) } else { Err(Refusal::MayNot { verb: "write", whom: format!("to {to}") }.into()) }

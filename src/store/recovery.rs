@@ -2,7 +2,7 @@
 
 use super::database::Durability;
 use super::sql::{Json, damaged, params};
-use super::{Result, Resumption, Store, Write};
+use super::{Result, Resumption, Store, TaskFilter, Write};
 use crate::briefing::{self, notices};
 use crate::config::Budget;
 use crate::event::{Activity, Blame, Clearing, Ending, Handoff, HandoffAuthor, Recovered, SessionRecord, Transcript};
@@ -10,6 +10,8 @@ use crate::message::{MessageId, Name, Urgency, Voice};
 
 /// How much of a session's history a reconstructed note is drawn from.
 const HISTORY_FOR_NOTE: i64 = 1_000;
+/// More than a briefing has room for.
+const TASKS_IN_BRIEFING: u32 = 120;
 
 impl Store {
     /// The container must be gone, so that the transcript is final.
@@ -64,8 +66,12 @@ impl Write<'_> {
 
     fn briefing(&self, session: i64) -> Result<Option<String>> {
         let opening = |handoff| self.store.own_obligations().map(|owed| briefing::opening(session, &handoff, &owed));
-        let parts =
-            [briefing::of_memory(&self.store.essence()?), self.handoff_of(session - 1)?.map(opening).transpose()?];
+        let tasks = self.store.tasks(&TaskFilter::Open(Some(self.me.clone())), TASKS_IN_BRIEFING)?;
+        let parts = [
+            briefing::of_memory(&self.store.essence()?),
+            self.handoff_of(session - 1)?.map(opening).transpose()?,
+            briefing::tasks::in_hand(&tasks),
+        ];
         Ok(parts.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}")))
     }
 

@@ -1,3 +1,4 @@
+use crate::board::Objection;
 use crate::event::Usd;
 use crate::habits::MAX_OWN;
 use crate::memory::MAX_LINKS;
@@ -25,6 +26,8 @@ pub enum Refusal {
     Text(#[from] BadText),
     #[error(transparent)]
     Name(#[from] BadName),
+    #[error(transparent)]
+    Board(Objection),
     #[error("{0} already has the limit of {MAX_QUEUE} messages waiting")]
     QueueFull(Name),
     #[error("there is no message {0}")]

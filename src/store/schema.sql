@@ -128,6 +128,8 @@ CREATE TABLE deliveries (
     -- Its deadline, until that has been acted on.
     due_at       INTEGER,
     answer       INTEGER,
+    -- The task or proposal whose end alone settles it, as `task/7`.
+    matter       TEXT,
     PRIMARY KEY (recipient, message)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX deliveries_by_message ON deliveries (message);
@@ -142,6 +144,7 @@ CREATE INDEX deliveries_owed ON deliveries (sender, recipient, message) WHERE ow
 CREATE INDEX deliveries_owing ON deliveries (recipient, message) WHERE owed = 1 AND seen_at IS NOT NULL;
 CREATE INDEX deliveries_awaited ON deliveries (recipient, message) WHERE awaited = 1 AND delivered_at IS NOT NULL;
 CREATE INDEX deliveries_due ON deliveries (due_at) WHERE owed = 1 AND due_at IS NOT NULL;
+CREATE INDEX deliveries_by_matter ON deliveries (matter) WHERE owed = 1 AND matter IS NOT NULL;
 CREATE INDEX deliveries_set_aside ON deliveries (recipient, message) WHERE stage = 'set_aside';
 
 CREATE TABLE schedules (
@@ -176,6 +179,8 @@ CREATE TABLE sessions (
     unfinished     INTEGER NOT NULL DEFAULT 0,
     context_tokens INTEGER NOT NULL DEFAULT 0,
     context_window INTEGER,
+    -- The edition of the team's decisions that its transcript holds.
+    edition        INTEGER NOT NULL DEFAULT 0,
     handoff        TEXT,
     PRIMARY KEY (owner, number)
 ) STRICT;

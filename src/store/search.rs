@@ -5,6 +5,8 @@ use super::sql::{decoded, params};
 use super::{Result, Store, Write};
 use crate::message::{Address, Message};
 
+/// The reader that every task's channel has besides its own.
+pub const EVERY_TASK: &str = "#task/";
 const MAX_WORDS: usize = 32;
 const INDEXED_A_TURN: i64 = 500;
 
@@ -26,11 +28,11 @@ impl Store {
         if words.is_empty() {
             return Ok(Vec::new());
         }
-        let own = "SELECT channel FROM members WHERE name = $1 AND has_left = 0 UNION SELECT $1";
+        let own = "SELECT channel FROM members WHERE name = $1 AND has_left = 0 UNION SELECT $1 UNION SELECT $2";
         let readers = match &within {
             Some(Address::One(other)) => vec![self.me.to_string(), other.to_string()],
             Some(channel) => vec![channel.to_string()],
-            None => self.db.all(own, params![self.me])?,
+            None => self.db.all(own, params![self.me, EVERY_TASK])?,
         };
         let search = Search { words, readers, needs_all_readers: within.is_some(), before, limit };
         decoded(match &self.db {

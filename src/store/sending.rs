@@ -8,6 +8,7 @@ use super::postgres::message_terms;
 use super::refusal::{MAX_KEY, nearest_of};
 use super::sql::params;
 use super::{Refusal, Result, Store, Write};
+use crate::board::{Matter, TaskId};
 use crate::briefing::notices;
 use crate::event::{Activity, MAX_RECORDED};
 use crate::message::{
@@ -46,6 +47,21 @@ pub(super) struct Copy {
     pub awaited: bool,
     pub is_held: bool,
     pub is_hearsay: bool,
+    pub matter: Option<Matter>,
+}
+
+impl Copy {
+    pub fn plain(recipient: &Name, urgency: Urgency) -> Self {
+        Self {
+            recipient: recipient.clone(),
+            urgency,
+            owed: false,
+            awaited: false,
+            is_held: false,
+            is_hearsay: false,
+            matter: None,
+        }
+    }
 }
 
 struct Route {
@@ -175,11 +191,7 @@ impl Write<'_> {
 
     pub(super) fn post_freely(&mut self, to: &Name, post: &Post) -> Result<MessageId> {
         let (id, urgency) = (self.insert(post)?, post.terms.urgency);
-        self.deliver(
-            id,
-            post,
-            &Copy { recipient: to.clone(), urgency, owed: false, awaited: false, is_held: false, is_hearsay: false },
-        )?;
+        self.deliver(id, post, &Copy::plain(to, urgency))?;
         Ok(id)
     }
 
@@ -246,7 +258,10 @@ self.db.named(&QUEUE_LENGTH));
             self.invite(&channel, guests)?;
         }
         self.store.require_open(&channel)?;
-        let members = self.store.members(&channel)?;
+        let mut members = self.store.members(&channel)?;
+        if TaskId::of_channel(&channel).is_some() {
+            self.call_in(&mut members, &channel, draft)?;
+        }
         let mut mentioned = Vec::new();
         for typed in mentions(&draft.text) {
             let Some((name, _)) = members.iter().find(|(name, _)| name.as_str().eq_ignore_ascii_case(typed)) else {
@@ -270,6 +285,23 @@ self.db.named(&QUEUE_LENGTH));
         };
         let readers = members.iter().filter(|(name, _)| name != self.me).map(reader).collect();
         Ok(Route { to: Address::Channel(channel), readers, may_answer: false, hops: self.next_hop()? })
+    }
+
+    /// Anybody can be mentioned in a task's channel, or answered there.
+    fn call_in(&self, members: &mut Vec<(Name, bool)>, channel: &Channel, draft: &Draft) -> Result<()> {
+        let asker = "SELECT name, is_agent FROM principals WHERE is_gone = 0 AND name = (SELECT sender FROM messages WHERE id = $1 AND place = $2)";
+        members.extend(self.db.first(asker, params![draft.re, channel])?.filter(|asker| !members.contains(asker)));
+        for typed in mentions(&draft.text).filter(|_| draft.origin.is_none()) {
+            if !members.iter().any(|(name, _)| name.as_str().eq_ignore_ascii_case(typed)) {
+                let guest =
+                    self.store.principal(typed).or_else(|_| self.store.principal(&typed.to_ascii_lowercase()))?;
+                if guest.0 != *self.me {
+                    self.store.require_may_write(&Address::One(guest.0.clone()))?;
+                }
+                members.push(guest);
+            }
+        }
+        Ok(())
     }
 
     fn copy_for(
@@ -304,6 +336,7 @@ self.db.named(&QUEUE_LENGTH));
             recipient: reader.name,
             urgency,
             is_held,
+            matter: None,
         })
     }
 
@@ -331,7 +364,11 @@ self.db.named(&QUEUE_LENGTH));
 
     pub(super) fn insert(&self, post: &Post) -> Result<MessageId> {
         let Post { to, voice, origin, text, re, terms, key, hops } = post;
-        let number = to.channel().map(|channel| self.count_post(channel)).transpose()?;
+        let number = to
+            .channel()
+            .filter(|channel| TaskId::of_channel(channel).is_none())
+            .map(|channel| self.count_post(channel))
+            .transpose()?;
         let thread = re.map(|re| self.store.thread_of(re)).transpose()?;
         let place = self.store.place(to);
         let searchable = self.store.is_shared().then(|| message_terms(&place, &joined(&terms.refs, " "), text));
@@ -369,11 +406,11 @@ self.db.named(&QUEUE_LENGTH));
         let due_at = post.terms.deadline.filter(|_| copy.owed && post.hops <= MAX_HOPS);
         self.db.run(
             "INSERT INTO deliveries (recipient, message, sender, bytes, urgency, rank, is_direct, is_held, owed, awaited, reminds, due_at,
-                                     is_hearsay)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+                                     is_hearsay, matter)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
             params![
                 copy.recipient, id, self.me, post.text.len() as u64, copy.urgency, rank, post.to.channel().is_none(), copy.is_held,
-                copy.owed, copy.awaited, reminds, due_at, copy.is_hearsay ],
+                copy.owed, copy.awaited, reminds, due_at, copy.is_hearsay, copy.matter.map(|matter| matter.to_string())],
         )?;
         if copy.urgency.wakes() || due_at.is_some() {
             self.wake(&copy.recipient);

@@ -63,6 +63,7 @@ impl Write<'_> {
     pub(super) fn renew_session(&self) -> Result<()> {
         self.update_session("claude_id", Uuid::new_v4())?;
         self.update_session("context_tokens", 0_u64)?;
+        self.update_session("edition", 0_i64)?;
         self.rearm_habits()
     }
 

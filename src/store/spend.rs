@@ -165,6 +165,7 @@ impl Write<'_> {
         if agent.is_instance() {
             self.db.run(self.db.named(&CHARGE_INSTANCES), params![agent, cost])?;
         }
+        self.charge_task(agent, cost)?;
         self.db.run(self.db.named(&CHARGE_MINUTE), params![agent, cost, self.now])?;
         self.db.run(self.db.named(&CHARGE_DAY), params![agent, cost, today(), tokens.input, tokens.output])
     }

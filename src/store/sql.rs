@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Result, StoreError};
+use crate::board::{self, ProposalId, TaskId, TaskStatus};
 use crate::event::{Moment, Usd};
 use crate::memory::{Cortex, Glow, Vector};
 use crate::message::{Address, Channel, MessageId, Name, Owes, Priority, Reference, Urgency, Voice, from_word, joined};
@@ -124,6 +125,16 @@ column!(bool, Integer, |&flag| i64::from(flag), |number| Ok(number != 0));
 column!(Moment, Integer, |moment| moment.0, |millis| Ok(Moment(millis)));
 column!(Usd, Integer, |amount| amount.0, |micros| Ok(Usd(micros)));
 column!(MessageId, Integer, |id| id.0, |id| Ok(MessageId(id)));
+column!(TaskId, Integer, |id| id.0, |id| Ok(TaskId(id)));
+column!(ProposalId, Integer, |id| id.0, |id| Ok(ProposalId(id)));
+column!(TaskStatus, Text, |status| status.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
+column!(board::Kind, Text, |kind| kind.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
+column!(board::Standing, Text, |status| status.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
+column!(Vec<TaskId>, Text, |ids| joined(ids, " "), |text: String| {
+    let mut ids: Vec<_> = text.split(' ').flat_map(str::parse).map(TaskId).collect();
+    ids.sort_unstable();
+    Ok(ids)
+});
 column!(String, Text, String::clone, Ok);
 column!(Name, Text, Name::to_string, |text| Name::try_from(text).map_err(damaged));
 column!(uuid::Uuid, Text, uuid::Uuid::to_string, |text: String| text.parse().map_err(damaged));

@@ -106,6 +106,15 @@ impl Supervisor {
         let taken = self.live.written.extract_if(.., |written| written.taken);
         let kept = taken.flat_map(|written| written.messages).collect();
         self.save(Change::Kept(kept));
+        if self.live.edition > 0 {
+            self.save(Change::ToldOf { edition: self.live.edition });
+        }
+    }
+
+    pub(super) fn take_bulletin(&mut self) -> Option<String> {
+        let bulletin = self.inbox.bulletin.take().filter(|bulletin| bulletin.edition > self.live.edition)?;
+        self.live.edition = bulletin.edition;
+        Some(bulletin.text)
     }
 
     fn open_with(&mut self, deliveries: &[Delivery]) {
@@ -114,7 +123,13 @@ impl Supervisor {
         let carry_on = (handed_over || !is_prompted && self.session.unfinished || deliveries.is_empty())
             .then(|| notices::CARRY_ON.to_owned());
         let notice = self.notice.take().filter(|_| self.session.unfinished).or(carry_on);
-        let parts = self.briefing.take().into_iter().chain(notice.as_deref().map(envelope::notice)).collect();
+        let parts = self
+            .briefing
+            .take()
+            .into_iter()
+            .chain(self.take_bulletin())
+            .chain(notice.as_deref().map(envelope::notice))
+            .collect();
         if !self.session.begun {
             self.live.opening_mail = deliveries.iter().map(|delivery| delivery.message.text.len()).sum();
         }

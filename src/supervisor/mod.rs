@@ -13,6 +13,7 @@
 //! recovery and cycling are one path. Handlers only note facts; `advance` then takes the next step
 //! from whatever is true.
 
+mod approval;
 mod cycling;
 mod deadlines;
 mod delivery;
@@ -37,6 +38,7 @@ use self::health::Setbacks;
 use self::nudge::Nudger;
 use self::reminders::Reminded;
 use self::session::Live;
+use crate::board::Admission;
 use crate::config::Policy;
 use crate::event::{
     Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RefusedHost, RequestId, SessionEvent,
@@ -71,11 +73,16 @@ pub enum Event {
         cause: String,
         blame: Blame,
     },
-    Inbox(Inbox),
+    Inbox(Box<Inbox>),
     /// The outcome of [`Action::Collect`]. `left` is the urgency of what still waits.
     Collected {
         deliveries: Vec<Delivery>,
         left: Option<Urgency>,
+    },
+    /// The outcome of [`Action::SeekApproval`].
+    Admitted {
+        request: RequestId,
+        admission: Admission,
     },
     /// Bytes arrived from the model.
     Progress,
@@ -121,6 +128,10 @@ pub enum Action {
     AnswerHook {
         request: RequestId,
         answer: HookAnswer,
+    },
+    SeekApproval {
+        request: RequestId,
+        call: String,
     },
     AnswerTool {
         request: RequestId,
@@ -281,8 +292,9 @@ impl Supervisor {
             Event::Session(event) => self.on_session(event),
             Event::Handoff { request, call, note, unfinished } => self.on_handoff(request, &call, note, unfinished),
             Event::Died { cause, blame } => self.on_death(cause, blame),
-            Event::Inbox(inbox) => self.on_inbox(inbox),
+            Event::Inbox(inbox) => self.on_inbox(*inbox),
             Event::Collected { deliveries, left } => self.on_collected(&deliveries, left),
+            Event::Admitted { request, admission } => self.on_admission(request, admission),
             Event::Progress => self.on_progress(),
             Event::ApiFault(wait) => self.live.fault = Some(wait),
             Event::StoreTrouble(trouble) => {

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::session::MAX_TRACKED;
 use super::{Action, Supervisor};
-use crate::briefing::notices;
+use crate::briefing::{notices, proposals};
 use crate::event::{Activity, Change, HookAnswer, Moment, RequestId, Thread, ToolCall};
 use crate::habits::{Fired, Habit, HabitSet, Trigger};
 use crate::message::envelope;
@@ -24,6 +24,8 @@ pub struct Reminded {
     held_calls: BTreeSet<String>,
     /// Habits that owe the retry of a held call a free pass.
     released: BTreeSet<String>,
+    /// A call of this batch is held for approval.
+    pub awaits_approval: bool,
 }
 
 impl Reminded {
@@ -41,19 +43,27 @@ impl Supervisor {
         self.own_habits = habits;
     }
 
-    pub(super) fn before_call(&mut self, request: RequestId, thread: &Thread, call: &ToolCall) {
+    pub(super) fn before_call(&mut self, request: RequestId, thread: &Thread, call: &ToolCall, exact: Option<String>) {
+        // The rest of a batch may count on the call that is held.
+        if self.reminded_in(thread).awaits_approval {
+            return self.answer_before(request, thread, call, HookAnswer::Halt(proposals::AFTER_HELD_CALL.to_owned()));
+        }
         let mut habits: Vec<_> = self.habits_for(call, Trigger::Before).cloned().collect();
         let reminded = self.reminded_in(thread);
         let already_held = habits.iter().any(|habit| reminded.holding.contains(&habit.name));
         habits.retain(|habit| !reminded.holding.contains(&habit.name) && !reminded.released.contains(&habit.name));
         let (names, reminders): (Vec<_>, Vec<_>) = self.fire(thread, habits).into_iter().unzip();
         let answer = if already_held || !names.is_empty() {
-            HookAnswer::Hold(notices::held(&reminders.join("\n")))
+            Some(HookAnswer::Hold(notices::held(&reminders.join("\n"))))
         } else {
-            HookAnswer::Proceed
+            self.gate(&request, thread, call, exact)
         };
+        self.reminded_in(thread).holding.extend(names);
+        answer.into_iter().for_each(|answer| self.answer_before(request.clone(), thread, call, answer));
+    }
+
+    pub(super) fn answer_before(&mut self, request: RequestId, thread: &Thread, call: &ToolCall, answer: HookAnswer) {
         let reminded = self.reminded_in(thread);
-        reminded.holding.extend(names);
         if answer != HookAnswer::Proceed && reminded.held_calls.len() < MAX_TRACKED {
             reminded.held_calls.insert(call.id.clone());
         }
@@ -77,6 +87,7 @@ impl Supervisor {
         let reminded = self.reminded_in(thread);
         reminded.released.retain(|name| !retried.contains(name));
         reminded.released.append(&mut reminded.holding);
+        reminded.awaits_approval = false;
         self.fire(thread, habits).into_iter().map(|(_, reminder)| reminder).collect()
     }
 
@@ -110,7 +121,7 @@ impl Supervisor {
         fired
     }
 
-    fn reminded_in(&mut self, thread: &Thread) -> &mut Reminded {
+    pub(super) fn reminded_in(&mut self, thread: &Thread) -> &mut Reminded {
         let Thread::Subagent(id) = thread else { return &mut self.reminded };
         let subagents = &mut self.live.subagents;
         if subagents.len() >= MAX_TRACKED && !subagents.contains_key(id) {

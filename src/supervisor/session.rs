@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{replace, take};
 
+use super::approval::Asking;
 use super::deadlines::Deadline;
 use super::delivery::{Collecting, Written};
 use super::reminders::Reminded;
@@ -34,6 +35,9 @@ pub struct Live {
     pub failed_calls: BTreeSet<String>,
     pub subagents: BTreeMap<String, Reminded>,
     pub watches_calls: bool,
+    pub asking: Asking,
+    /// The latest edition of the team's decisions that the session has been given.
+    pub edition: i64,
     /// The last thing that went wrong at the gateway since the model answered.
     pub fault: Option<Wait>,
     /// The session is pausing before a retry of its own.
@@ -164,7 +168,7 @@ impl Supervisor {
 
     fn on_hook(&mut self, Hook { request, thread, kind }: Hook) {
         let calls = match kind {
-            HookKind::Before(call) => return self.before_call(request, &thread, &call),
+            HookKind::Before(call, exact) => return self.before_call(request, &thread, &call, exact),
             HookKind::Boundary(calls) => calls,
         };
         if thread == Thread::Main && self.cycle_ends_here() {
@@ -179,6 +183,7 @@ impl Supervisor {
                 additions.push(ask);
             } else {
                 additions.extend(self.nudge_after(&calls));
+                additions.extend(self.take_bulletin());
                 if self.inbox.mail >= Some(Urgency::Next) && self.live.collecting.is_none() {
                     return self.collect(Collecting::Boundary { request, additions });
                 }
@@ -193,22 +198,18 @@ impl Supervisor {
         self.live.retrying = None;
         self.live.running.clear();
         self.live.failed_calls.clear();
+        self.reminded.awaits_approval = false;
         self.keep_taken();
         match (end, self.live.fault.take()) {
-            (TurnEnd::Completed { .. }, _) if turn.cause == Cause::Handoff => self.count_handoff_step(),
-            (TurnEnd::Completed { final_text }, _) => {
-                self.session.unfinished = false;
-                self.setbacks.turn_completed();
-                self.waits = 0;
-                // Background work needs no turn now, but would need one after a crash.
-                self.save(Change::Unfinished(self.live.background > 0 || self.live.news_is_due));
-                let unprompted_since = (turn.cause != Cause::Mail).then_some(turn.began_at);
-                self.save(Change::TurnCompleted { final_text, unprompted_since });
-                if self.live.background == 0 && !self.live.news_is_due && self.live.written.is_empty() {
-                    self.save(Change::Rested);
-                }
-                self.count_handoff_step();
+            (TurnEnd::Completed { .. } | TurnEnd::Halted, _) if turn.cause == Cause::Handoff => {
+                self.count_handoff_step()
             }
+            (TurnEnd::Completed { final_text }, _) => {
+                let unprompted_since = (turn.cause != Cause::Mail).then_some(turn.began_at);
+                self.come_to_rest(Some(Change::TurnCompleted { final_text, unprompted_since }));
+            }
+            // Whoever waits for its final text gets that of the turn which the answer begins.
+            (TurnEnd::Halted, _) => self.come_to_rest(None),
             (TurnEnd::Interrupted, _) => self.on_interrupted(turn),
             (TurnEnd::PromptTooLong, _) => self.on_prompt_too_long(),
             (TurnEnd::Unavailable { .. } | TurnEnd::Failed { .. }, Some(fault)) => self.wait_for_api(fault),
@@ -221,5 +222,18 @@ impl Supervisor {
         if !self.live.written.is_empty() {
             self.open_turn(Cause::Mail);
         }
+    }
+
+    fn come_to_rest(&mut self, completion: Option<Change>) {
+        self.session.unfinished = false;
+        self.setbacks.turn_completed();
+        self.waits = 0;
+        // Background work needs no turn now, but would need one after a crash.
+        self.save(Change::Unfinished(self.live.background > 0 || self.live.news_is_due));
+        completion.into_iter().for_each(|change| self.save(change));
+        if self.live.background == 0 && !self.live.news_is_due && self.live.written.is_empty() {
+            self.save(Change::Rested);
+        }
+        self.count_handoff_step();
     }
 }

@@ -16,9 +16,11 @@ impl Supervisor {
             (Phase::Dirty(_) | Phase::Clearing(_) | Phase::Asleep | Phase::Starting, _) => (State::Starting, restart()),
             (Phase::Awake, _) => self.awake_status(),
         };
+        // Mail still wakes it, so this is only why it is quiet.
+        let approval = self.inbox.approval.clone().filter(|_| matches!(state, State::Idle | State::Asleep));
         Status {
-            state,
-            wait,
+            state: if approval.is_some() { State::Waiting } else { state },
+            wait: approval.or(wait),
             detail,
             config_error: self.config_error.clone(),
             change_pending: self.relaunch_pending,

@@ -81,7 +81,9 @@ impl Supervisor {
             WaitReason::Balance | WaitReason::Model | WaitReason::Image | WaitReason::Setup => {
                 (Duration::from_secs(60), Duration::from_secs(30 * 60))
             }
-            WaitReason::Credentials | WaitReason::Budget => (Duration::from_secs(3_600), Duration::from_secs(3_600)),
+            WaitReason::Credentials | WaitReason::Budget | WaitReason::Approval => {
+                (Duration::from_secs(3_600), Duration::from_secs(3_600))
+            }
         };
         let pause = first.saturating_mul(1 << self.waits.min(16)).min(longest);
         let stagger = if wait.reason == WaitReason::Podman { self.stagger.min(pause) } else { self.stagger };

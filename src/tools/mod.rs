@@ -1,5 +1,6 @@
 //! The tools that an agent calls.
 
+mod board;
 pub mod meaning;
 mod results;
 mod specs;
@@ -8,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 pub use specs::offered;
 
+use self::board::{BoardCall, DecisionArguments, TaskArguments};
 use crate::briefing::MAX_NOTE;
 use crate::claude::Text;
 use crate::config::{Budget, Mask, parse_deadline};
@@ -44,6 +46,7 @@ pub enum StoreCall {
     KeepHabit(OwnHabit),
     DropHabit(String),
     Form { step: i64, answer: String, role: Option<String> },
+    Board(BoardCall),
 }
 
 /// What a recall goes by.
@@ -136,6 +139,14 @@ pub fn parse(tool: &str, arguments: &str, mask: &Mask) -> Result<Call, String> {
             let Form { question, answer, role } = read(arguments)?;
             StoreCall::Form { step: question, answer: masked(answer), role }
         }
+        "task" | "decision" => {
+            let call = if tool == "task" {
+                read::<TaskArguments>(arguments)?.into_call(mask)
+            } else {
+                read::<DecisionArguments>(arguments)?.into_call(mask)
+            };
+            StoreCall::Board(call.map_err(|error| format!("Bad arguments: {error}."))?)
+        }
         _ => return Err("There is no such tool.".to_owned()),
     })))
 }
@@ -164,7 +175,10 @@ impl StoreCall {
             Self::Remember(note) => store.remember(store.me(), note).map(|id| format!("Remembered as memory {id}.")),
             Self::Recall { query, by } => {
                 let meaning = if let Recall::WordsAndMeaning(meaning) = by { Some(meaning) } else { None };
-                store.recall(query, meaning).map(|found| results::memories(&found, *by == Recall::WordsForNow))
+                store.recall(query, meaning).and_then(|found| {
+                    let shared = if store.has_board() { board::recalled(store, query)? } else { String::new() };
+                    Ok(results::memories(&found, *by == Recall::WordsForNow) + &shared)
+                })
             }
             Self::Forget(id) => store.forget(store.me(), &[*id]).map(|()| "Forgotten.".to_owned()),
             Self::ListHabits => store.own_habits(store.me()).map(|habits| results::habits(&habits)),
@@ -173,6 +187,8 @@ impl StoreCall {
             }
             Self::DropHabit(name) => store.drop_habit(store.me(), name).map(|()| "Removed.".to_owned()),
             Self::Form { step, answer, role } => store.form(*step, answer, role.as_deref()),
+            Self::Board(_) if !store.has_board() => return Ok(Err("There is no such tool.".to_owned())),
+            Self::Board(call) => call.run(store),
         };
         match outcome {
             Err(StoreError::Refused(refusal)) => Ok(Err(envelope::inert(&format!("Not done: {refusal}.")))),

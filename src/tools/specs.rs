@@ -6,7 +6,7 @@ use crate::claude::ToolSpec;
 use crate::config::Charter;
 
 /// Only those that the settings let the agent use.
-pub fn offered(Charter { may, roles, .. }: &Charter) -> Vec<ToolSpec> {
+pub fn offered(Charter { may, roles, board, .. }: &Charter) -> Vec<ToolSpec> {
     let (text, id, flag) = (json!({ "type": "string" }), json!({ "type": "integer" }), json!({ "type": "boolean" }));
     let list = json!({ "type": "array", "items": text });
     let mut read = json!({ "in": about(&text, "A #channel or a name"), "thread": id, "search": text, "before": id });
@@ -54,6 +54,40 @@ pub fn offered(Charter { may, roles, .. }: &Charter) -> Vec<ToolSpec> {
             json!({ "name": text, "tool_patterns": list, "reminder": text, "on": { "enum": ["after", "failure", "before"] }, "repeat": about(&text, "session, always or 30m") }),
         ),
     ];
+    if *board {
+        tools.push(tool(
+            "task",
+            "The team's board. A task wakes its assignee once all that it comes `after` is done; the end of a parent's \
+             last child wakes the parent's. So add, end your turn and wait. End your own with done or fail. To comment, \
+             `send` to #task/ID.",
+            &["action"],
+            json!({
+                "action": { "enum": ["add", "claim", "done", "fail", "stop", "edit", "reopen", "show", "list"] },
+                "id": about(&id, "Left out, claim takes the next that is ready"),
+                "title": text,
+                "text": about(&text, "The description; for done, fail or stop, the result or reason"),
+                "to": about(&text, "The assignee; \"\" for none"),
+                "parent": id,
+                "after": { "type": "array", "items": id },
+                "priority": about(&id, "1 (first) to 4"),
+            }),
+        ));
+        tools.push(tool(
+            "decision",
+            "ask: seek approval of a plan. propose: a team decision, with why. share: offer a memory of yours. The answer \
+             comes as mail, and the team is told of accepted decisions and memories. accept, reject: what was put to \
+             you. supersede: replace one that you accepted.",
+            &["action"],
+            json!({
+                "action": { "enum": ["ask", "propose", "share", "accept", "reject", "supersede", "withdraw", "show", "list"] },
+                "id": about(&id, "With propose, the decision to replace"),
+                "text": about(&text, "With list, words to search for"),
+                "why": text,
+                "to": about(&text, "Who is to answer; your operator by default"),
+                "memory": id,
+            }),
+        ));
+    }
     if !roles.is_empty() {
         let properties = json!({ "question": about(&id, "Its number"), "answer": text, "role": about(&text, "For the last question") });
         tools.push(tool(

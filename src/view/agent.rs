@@ -50,6 +50,8 @@ pub struct AgentView {
     /// What it waits for needs nobody's help.
     #[serde(skip)]
     pub wait_passes: bool,
+    #[serde(skip)]
+    pub waits_for: Option<WaitReason>,
     pub spent_today_usd: Usd,
     pub config_error: Option<String>,
     pub change_pending: bool,
@@ -133,6 +135,7 @@ impl AgentView {
             wait_passes: status.wait.as_ref().is_some_and(|wait| {
                 wait.is_progress() || matches!(wait.reason, WaitReason::RateLimit | WaitReason::Outage)
             }),
+            waits_for: status.wait.as_ref().map(|wait| wait.reason),
             reason: status.wait.as_ref().map(|wait| wait.reason.to_string()).or(status.detail),
             until: status.wait.as_ref().filter(|wait| !wait.is_progress()).and_then(|wait| wait.until),
             detail: status.wait.map(|wait| wait.detail),

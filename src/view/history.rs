@@ -39,6 +39,10 @@ pub fn entry_lines(entry: &Entry) -> Option<Line> {
         }
         Activity::CallFailed { error } => (DIM, "error", Line::styled(DIM, error)),
         Activity::Reminded { habit, text } => (NOTABLE, "habit", Line::styled(STRONG, habit).plain(" ").plain(text)),
+        Activity::Gated { tool, pending: Some(id) } => {
+            (NOTABLE, "held", format!("{tool} waits for approval {id}").into())
+        }
+        Activity::Gated { tool, pending: None } => (NOTABLE, "approved", format!("{tool} runs").into()),
         Activity::Nudged { text } => (NOTABLE, "nudge", text.into()),
         Activity::AskedForHandoff { reason, context_tokens } => {
             let why = match reason {

@@ -7,6 +7,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod board;
+
 mod bounds;
 mod budget;
 mod chaos;

@@ -5,6 +5,7 @@ use super::search::SEARCHES;
 use super::{Login, Postgres};
 use crate::config::{Host, Server};
 use crate::message::{Name, Voice, joined};
+use crate::store::board::operations::BOARD;
 use crate::store::database::Database;
 use crate::store::operations::{Operation, PORTABLE};
 use crate::store::sql::params;
@@ -122,13 +123,13 @@ impl Admin {
         if found == 0 {
             self.0.script(&format!("CREATE ROLE {agents}; CREATE ROLE {people}"))?;
         }
-        let policies = include_str!("policies.sql")
+        let policies = concat!(include_str!("policies.sql"), include_str!("board.sql"))
             .replace("{agents}", &agents)
             .replace("{people}", &people)
             .replace("{as owner}", &format!("{AS_OWNER} AS"))
             .replace("{lock}", &LOCK.to_string())
             .replace("{owner name}", &owner.replace('\'', "''"));
-        let portable = PORTABLE.iter().map(|operation| function(operation, ""));
+        let portable = PORTABLE.iter().chain(BOARD).map(|operation| function(operation, ""));
         let searches = SEARCHES.iter().map(|operation| function(operation, "SET enable_bitmapscan = on"));
         self.0.script(&joined([DROP_RULES.to_owned(), policies].into_iter().chain(portable).chain(searches), ";\n"))?;
         Ok(found)

@@ -25,6 +25,13 @@ CREATE OR REPLACE FUNCTION place_of(sender text, address text) RETURNS text LANG
 RETURN CASE WHEN starts_with(address, '#') THEN address
             WHEN sender COLLATE "C" < address THEN sender || ' ' || address ELSE address || ' ' || sender END;
 
+CREATE OR REPLACE FUNCTION task_of(place text) RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN substring(place FROM '^#task/([1-9][0-9]{0,17})$')::bigint;
+
+CREATE OR REPLACE FUNCTION is_on_board(place text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE COST 0.0001 AS $$ BEGIN
+    RETURN rtrim(place, '0123456789') = '#task/';
+END $$;
+
 CREATE OR REPLACE FUNCTION is_person(who text) RETURNS boolean STABLE {as owner} $$ BEGIN
     RETURN EXISTS (SELECT FROM principals WHERE name = who AND is_agent = 0);
 END $$;
@@ -75,6 +82,7 @@ CREATE OR REPLACE FUNCTION may_write(whom text) RETURNS boolean STABLE {as owner
     IF NOT starts_with(whom, '#') AND EXISTS (SELECT FROM grants WHERE agent = me() AND verb = 'write' AND whom ~ pattern) THEN
         RETURN true;
     END IF;
+    IF is_on_board(whom) THEN RETURN is_operator() OR may_comment(whom); END IF;
     IF starts_with(whom, '#') THEN RETURN is_operator() OR may('write', whom) AND is_open_to_me(whom); END IF;
     RETURN may_reach('write', whom) OR is_operator();
 END $$;
@@ -83,6 +91,7 @@ CREATE OR REPLACE FUNCTION may_deliver(mail bigint, author text, reader text) RE
 DECLARE addressed text := (SELECT address FROM messages WHERE id = mail AND sender = author);
 BEGIN
     IF addressed = reader THEN RETURN true; END IF;
+    IF is_on_board(addressed) THEN RETURN may_call_in(addressed, mail, reader); END IF;
     RETURN is_open_to_me(addressed) AND EXISTS (SELECT FROM members WHERE channel = addressed AND name = reader AND has_left = 0);
 END $$;
 
@@ -164,17 +173,17 @@ CREATE CONSTRAINT TRIGGER excused AFTER INSERT ON messages INITIALLY DEFERRED
 FOR EACH ROW WHEN (NOT may_write(NEW.address)) EXECUTE FUNCTION require_excuse();
 
 CREATE OR REPLACE FUNCTION require_operator() RETURNS trigger {as owner} $$ BEGIN
-    IF NOT is_operator() THEN RAISE 'only an operator reopens what is settled' USING ERRCODE = 'insufficient_privilege'; END IF;
+    IF NOT is_operator() THEN RAISE 'only an operator %', TG_ARGV[0] USING ERRCODE = 'insufficient_privilege'; END IF;
     RETURN NEW;
 END $$;
 CREATE TRIGGER settled BEFORE UPDATE OF owed, awaited, answer ON deliveries FOR EACH ROW
 WHEN (NEW.owed > OLD.owed OR NEW.awaited > OLD.awaited OR NEW.answer IS DISTINCT FROM OLD.answer
       AND (OLD.answer IS NOT NULL OR OLD.owed + OLD.awaited = 0 AND OLD.stage <> 'set_aside'))
-EXECUTE FUNCTION require_operator();
+EXECUTE FUNCTION require_operator('reopens what is settled');
 
 CREATE TRIGGER ended BEFORE UPDATE OF stage ON instances FOR EACH ROW
 WHEN (NEW.stage = 'live' AND OLD.stage <> 'live' OR OLD.stage = 'removed' AND NEW.stage <> 'removed')
-EXECUTE FUNCTION require_operator();
+EXECUTE FUNCTION require_operator('reopens what is settled');
 
 -- People add agents, and only the store's owner adds people.
 CREATE OR REPLACE FUNCTION add_login(who text, as_agent bigint, tag text, verifier text) RETURNS text {as owner} $$
@@ -270,7 +279,7 @@ GRANT UPDATE (is_withdrawn) ON messages TO {people};
 CREATE POLICY as_self ON messages AS RESTRICTIVE FOR INSERT TO {people}
     WITH CHECK (sender = me() AND voice IN ('person', 'outside', 'supervisor') AND (origin IS NULL) = (voice <> 'outside'));
 CREATE POLICY read ON messages FOR SELECT TO {agents}
-    USING (owns(address) OR owns(sender) OR is_member(address) OR was_delivered(id));
+    USING (owns(address) OR owns(sender) OR is_member(address) OR was_delivered(id) OR is_on_board(address));
 CREATE POLICY send ON messages FOR INSERT TO {agents} WITH CHECK (
     is_own(sender) AND place = place_of(sender, address) AND CASE voice
         WHEN 'agent' THEN origin IS NULL
@@ -278,7 +287,7 @@ CREATE POLICY send ON messages FOR INSERT TO {agents} WITH CHECK (
         WHEN 'schedule' THEN origin IS NULL AND address = sender
         WHEN 'outside' THEN origin = 'schedule' AND address = sender END);
 
-GRANT INSERT (recipient, message, sender, bytes, urgency, rank, is_direct, is_hearsay, is_held, owed, awaited, reminds, due_at),
+GRANT INSERT (recipient, message, sender, bytes, urgency, rank, is_direct, is_hearsay, is_held, owed, awaited, reminds, due_at, matter),
       UPDATE (stage, is_repeat, strikes, delivered_at, seen_at, owed, awaited, reminds, answer) ON deliveries TO {agents};
 CREATE POLICY read ON deliveries FOR SELECT TO {agents} USING (is_own(recipient) OR is_own(sender) OR is_ended_ward(recipient));
 CREATE POLICY receive ON deliveries FOR UPDATE TO {agents} USING (is_own(recipient) OR is_ended_ward(recipient));

@@ -43,3 +43,15 @@ ALTER TABLE postings SET (toast_tuple_target = 8160);
 
 -- A queue leaves dead entries in its indexes at the rate of its traffic, however long its history.
 ALTER TABLE deliveries SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
+
+ALTER TABLE tasks ADD CHECK (
+    status IN ('waiting', 'ready', 'active', 'blocked', 'done', 'failed', 'stopped')
+    AND (ended_at IS NULL) = (status IN ('waiting', 'ready', 'active', 'blocked')) AND parent < id AND priority BETWEEN 1 AND 4
+    AND length(author) <= 64 AND length(title) <= 1000 AND length(description) <= 100000 AND length(result) <= 100000);
+ALTER TABLE task_changes ADD CHECK (length(owner) <= 64 AND length(field) <= 100 AND length(value) <= 100000);
+ALTER TABLE task_spend ADD CHECK (cost BETWEEN 0 AND 1000000000000000);
+ALTER TABLE proposals ADD CHECK (
+    kind IN ('plan', 'call', 'decision', 'learning')
+    AND status IN ('pending', 'accepted', 'rejected', 'withdrawn', 'used', 'superseded')
+    AND length(asker) <= 64 AND length(answered_by) <= 64
+    AND length(text) <= 1000000 AND length(rationale) <= 100000 AND length(why) <= 100000 AND length(terms) <= 1000000);

@@ -4,12 +4,13 @@
 use std::collections::BTreeSet;
 
 use super::Postgres;
+use crate::board::TaskId;
 use crate::memory::{self};
-use crate::message::{Name, joined};
+use crate::message::{Channel, Name, joined};
 use crate::store::Result;
 use crate::store::messages::MESSAGE;
 use crate::store::operations::{Operation, operations};
-use crate::store::search::Search;
+use crate::store::search::{EVERY_TASK, Search};
 use crate::store::sql::{Value, params};
 
 operations! {
@@ -19,7 +20,7 @@ FIND_MESSAGES(1 text, 2 text, 3 text, 4 bigint, 5 bigint) -> (bigint) if "is_own
     "SELECT id FROM messages m
          WHERE string_to_array(terms, ' ') @> string_to_array($2, ' ') AND string_to_array(terms, ' ') && string_to_array($3, ' ')
          AND id + 0 < $4 AND is_withdrawn = 0 AND (sender = $1 OR address = $1
-             OR address IN (SELECT channel FROM members WHERE name = $1 AND has_left = 0))
+             OR is_on_board(address) OR address IN (SELECT channel FROM members WHERE name = $1 AND has_left = 0))
          ORDER BY id + 0 DESC LIMIT $5";
 
 }
@@ -41,7 +42,15 @@ impl Postgres {
 
 /// Its readers, and the stems of its words.
 pub fn message_terms(place: &str, refs: &str, text: &str) -> String {
-    joined(place.split(' ').map(|reader| format!("={reader}")).chain(stems(&format!("{refs} {text}"))), " ")
+    let is_tasks = Channel::try_from(place.to_owned()).is_ok_and(|channel| TaskId::of_channel(&channel).is_some());
+    joined(
+        place
+            .split(' ')
+            .chain(is_tasks.then_some(EVERY_TASK))
+            .map(|reader| format!("={reader}"))
+            .chain(stems(&format!("{refs} {text}"))),
+        " ",
+    )
 }
 
 fn stems(text: &str) -> BTreeSet<String> {

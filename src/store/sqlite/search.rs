@@ -4,7 +4,7 @@ use super::Sqlite;
 use crate::message::joined;
 use crate::store::Result;
 use crate::store::messages::MESSAGE;
-use crate::store::search::Search;
+use crate::store::search::{EVERY_TASK, Search};
 use crate::store::sql::{Value, params};
 
 impl Sqlite {
@@ -31,9 +31,9 @@ impl Sqlite {
         let Some(last) = self.one::<Option<i64>>(last, params![limit])? else { return Ok(()) };
         let added = self.execute(
 "INSERT INTO message_index (rowid, readers, text)
-             SELECT id, 'x' || hex(address) || '0' || iif(post IS NULL, ' x' || hex(sender) || '0', ''), refs || ' ' || text
-             FROM messages WHERE id > (SELECT message FROM indexed) AND id <= $1",
-            params![last],
+             SELECT id, 'x' || hex(address) || '0'
+                 || iif(post IS NULL, ' x' || hex(iif(rtrim(address, '0123456789') = $2, $2, sender)) || '0', ''), refs || ' ' || text
+             FROM messages WHERE id > (SELECT message FROM indexed) AND id <= $1", params![last, EVERY_TASK],
         )?;
         // A search opens every segment of the index, so they are merged eagerly: a page for each message added.
         self.execute("INSERT INTO message_index (message_index, rank) VALUES ('merge', $1)", params![added as u64])?;

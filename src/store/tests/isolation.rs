@@ -1,8 +1,11 @@
 //! What an agent's role can do with plain `psql`.
 
+use super::board::{add, with_board};
+use super::proposals::motion;
 use super::scratch::psql;
 use super::team::{RICH, end_turn, names, permit, start, take};
 use super::*;
+use crate::board::{Kind, Outcome, Verdict};
 use crate::event::{Handoff, HandoffAuthor};
 use crate::message::{May, Urgency};
 
@@ -24,6 +27,8 @@ fn team_with_secrets() -> Fixture {
     instance.send(&draft("dev", "SECRET")).unwrap();
     end_turn(&instance, "SECRET report");
     end_turn(&store.dev, "SECRET answer");
+    store.dev.admit("SECRET call").unwrap();
+    store.dev.propose(&motion(Kind::Learning, "SECRET learning", None)).unwrap();
     store.site.lease("ops");
     store
 }
@@ -83,7 +88,8 @@ fn no_table_or_function_shows_an_agent_what_is_anothers() {
     let store = team_with_secrets();
     let dump = everything(&store);
     let all = store.site.scratch().as_superuser(&dump);
-    for table in ["messages", "memories", "sessions", "activity", "commands", "instances", "fired_habits"] {
+    for table in ["messages", "memories", "sessions", "activity", "commands", "instances", "fired_habits", "proposals"]
+    {
         assert!(all.lines().any(|row| row.starts_with(table) && row.contains("SECRET")), "{table}");
     }
     let seen = as_role(&store, "ops", &dump).unwrap();
@@ -342,4 +348,75 @@ fn a_policy_is_tried_before_any_condition_of_the_readers() {
         let plan = as_role(&store, "ops", &format!("EXPLAIN SELECT FROM {table} WHERE {column} >= '1'")).unwrap();
         assert!(plan.find("owns(").unwrap() < plan.find(">= '1'").unwrap(), "{plan}");
     }
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn the_board_holds_an_agent_to_its_own_part() {
+    let (store, ops, qa) = with_board(Fixture::on_postgres());
+    permit(&store, &ops, May { write: names(&[]), ..May::default() });
+    let first = add(&store.dev, "First", "qa", None, &[]);
+    add(&store.dev, "Second", "", None, &[first]);
+    let own = add(&store.dev, "Its own", "ops", None, &[]);
+    qa.settle(Usd(0), Charge { cost: Usd(777_777), ..Charge::default() }, RICH).unwrap();
+    ops.admit("CALL").unwrap();
+    store.dev.propose(&motion(Kind::Plan, "PLAN", Some("qa"))).unwrap();
+    let rule = store.ada.decide(&motion(Kind::Decision, "RULE", None)).unwrap().id;
+    ops.propose(&crate::board::Motion { supersedes: Some(rule), ..motion(Kind::Decision, "ITS OWN RULE", None) })
+        .unwrap();
+    store.ada.answer(crate::board::ProposalId(2), Verdict::Reject, "No.").unwrap();
+    let task = |columns: &str, values: &str| {
+        format!(
+            "INSERT INTO tasks (priority, created_at, title, description, author, moved_by{columns}) VALUES (3, 0, 'x', '', {values})"
+        )
+    };
+    let proposal = |columns: &str, values: &str| {
+        format!(
+            "INSERT INTO proposals (asked_at, terms, rationale, text, kind, asker{columns}) VALUES (0, '', '', 'x', {values})"
+        )
+    };
+    assert_futile(
+        &store,
+        "ops",
+        &[
+            "UPDATE tasks SET status = 'done', ended_at = 1, moved_by = 'ops' WHERE id = 1",
+            "UPDATE tasks SET assignee = 'ops', moved_by = 'ops' WHERE id < 3",
+            "UPDATE tasks SET assignee = 'qa', moved_by = 'ops' WHERE id = 3",
+            "UPDATE tasks SET title = 'Nothing', moved_by = 'ops' WHERE id = 3",
+            "UPDATE tasks SET status = 'odd', moved_by = 'ops' WHERE id = 3",
+            "UPDATE tasks SET priority = 1, moved_by = 'dev' WHERE id = 3",
+            "DELETE FROM tasks",
+            "DELETE FROM dependencies",
+            "INSERT INTO dependencies VALUES (1, 3)",
+            "SELECT claim_task(1, 'ops', 0), claim_task(2, 'ops', 0), review_task(2, 'ops')",
+            "SELECT settle_matter('task/1', 1)",
+            "SELECT settle_matter('proposal/1', 1)",
+            "DELETE FROM task_changes",
+            "INSERT INTO task_changes (task, owner, at, field, value) VALUES (3, 'dev', 0, 'x', 'x')",
+            "INSERT INTO task_changes (task, owner, at, field, value) VALUES (1, 'ops', 0, 'x', 'x')",
+            "UPDATE task_spend SET cost = 0",
+            &task("", "'dev', 'dev'"),
+            &task(", parent", "'ops', 'ops', 1"),
+            &task(", assignee", "'ops', 'ops', 'qa'"),
+            &mail("ops", "#task/1", "agent", "", ""),
+            &delivered(&mail("ops", "#task/3", "agent", "", ""), "ops", "qa", 2),
+            "UPDATE proposals SET status = 'accepted'",
+            "SELECT answer_proposal('ops', 1, 'accepted', '', 0, 1)",
+            "SELECT answer_proposal('ada', 1, 'accepted', '', 0, 1)",
+            "SELECT answer_proposal('ops', 2, 'withdrawn', '', 0, 1)",
+            "SELECT answer_proposal('ops', 4, 'accepted', '', 0, 1)",
+            "SELECT supersede(4), use_approval('ops', 'CALL')",
+            &proposal(", status", "'call', 'ops', 'accepted'"),
+            &proposal(", judge", "'call', 'ops', 'ada'"),
+            &proposal(", judge", "'decision', 'ops', 'ops.1'"),
+            &proposal("", "'decision', 'dev'"),
+        ],
+    );
+    assert_futile(&store, "ada", &["DELETE FROM task_changes", "UPDATE task_changes SET owner = 'dev'"]);
+    let seen = as_role(&store, "ops", &everything(&store)).unwrap();
+    assert!(
+        seen.contains("First") && seen.contains("RULE") && !seen.contains("PLAN") && !seen.contains("777777"),
+        "{seen}"
+    );
+    ops.end_task(own, Outcome::Done, "").unwrap();
 }

@@ -1,7 +1,9 @@
+mod board;
 mod hosts;
 mod isolation;
 mod mind;
 mod moving;
+mod proposals;
 mod scale;
 #[path = "../../../tests/support/database.rs"]
 mod scratch;

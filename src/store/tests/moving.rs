@@ -45,6 +45,10 @@ fn a_copy_holds_every_row_and_goes_on_where_the_file_left_off() {
     take(&old.dev);
     start(&old, &old.dev, 500).unwrap();
     old.remember("The port is 8080.");
+    let first = super::board::add(&old.ada, "First", "dev", None, &[]);
+    super::board::add(&old.ada, "Second", "", None, &[first]);
+    old.dev.admit("CALL").unwrap();
+    old.dev.adopt(Charter { board: true, ..Charter::default() });
     old.dev.settle(Usd(0), Charge { cost: Usd(7), ..Charge::default() }, RICH).unwrap();
     old.dev.apply(&[Change::HabitFired("habit".to_owned())]).unwrap();
     end_turn(&old.dev, "Done.");

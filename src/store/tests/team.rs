@@ -27,7 +27,7 @@ pub fn end_turn(agent: &Store, text: &str) {
         .unwrap();
 }
 
-fn wakes(agent: &Store) -> bool {
+pub fn wakes(agent: &Store) -> bool {
     agent.inbox(RICH).unwrap().wakes()
 }
 
@@ -35,7 +35,7 @@ fn woken(from: &Store, draft: &Draft) -> String {
     joined(from.send(draft).unwrap().woken, " ")
 }
 
-fn debts(store: &Fixture) -> String {
+pub fn debts(store: &Fixture) -> String {
     joined(store.ada.owed(None, 100).unwrap().iter().map(|open| format!("{}>{}", open.debtor, open.message.from)), " ")
 }
 
@@ -55,7 +55,7 @@ pub fn permit(store: &Fixture, agent: &Store, may: May) {
     if agent.is_shared() {
         store.ada.grant(&[(agent.me().base(), may.clone())]).unwrap();
     }
-    agent.adopt(Charter { may, ..Charter::default() });
+    agent.adopt(Charter { may, board: agent.has_board(), ..Charter::default() });
 }
 
 #[test]

@@ -35,6 +35,7 @@ fn policy() -> Policy {
         resume: true,
         nudge: Nudge { tools, after: None, after_tool_calls: None, text: Some("NUDGE".to_owned()) },
         habits: HabitSet::default(),
+        approve: PatternSet::default(),
         network: crate::config::Network::default(),
         servers: ["notes".to_owned()].into(),
     }
@@ -105,7 +106,7 @@ impl World {
             Action::Collect { .. } => {
                 return Some(Event::Collected { deliveries: self.queue.split_off(0), left: None });
             }
-            Action::ReadInbox => return Some(Event::Inbox(self.inbox())),
+            Action::ReadInbox => return Some(Event::Inbox(Box::new(self.inbox()))),
             Action::RunDue => self.inbox.next_due = None,
             Action::Say { ticket, .. } => {
                 self.session.begun = true;
@@ -137,7 +138,7 @@ impl World {
     }
 
     fn wake(&mut self) -> Vec<Action> {
-        self.feed(Event::Inbox(self.inbox()))
+        self.feed(Event::Inbox(Box::new(self.inbox())))
     }
 
     fn mail(&mut self) -> Vec<Action> {

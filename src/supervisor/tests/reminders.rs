@@ -55,7 +55,7 @@ fn a_held_call_is_let_through_once_and_is_no_failure() {
         with_habits(vec![habit("a", Trigger::Before, Repeat::Always), habit("b", Trigger::Failure, Repeat::Always)]);
     assert!(world.actions.contains(&Action::WatchCalls));
     let attempts = [(); 4].map(|()| {
-        let is_held = told(&world.hook(Thread::Main, HookKind::Before(call("Bash")))).contains("HABIT-a");
+        let is_held = told(&world.hook(Thread::Main, HookKind::Before(call("Bash"), None))).contains("HABIT-a");
         world.session(SessionEvent::ToolEnded { id: call("Bash").id, error: is_held.then(String::new) });
         assert_eq!(told(&world.boundary(&["Bash"])), "");
         is_held

@@ -27,6 +27,11 @@ fn sends(report: &mut Report, what: &str, text: &str, count: usize) {
     if count == 100 {
         let size = |request: &Request| request.system_prompt().len() + request.json()["tools"].to_string().len();
         report.target("prompt and tool text that verger adds", (size(&ours) - size(&floor)) as f64, "bytes", 4_000.0);
+        let full = Team::new();
+        full.configure("board = true\napprove = [\"Bash(git push*)\"]\nmay = { read = [\"*\"], start = [\"*\"] }");
+        full.ok(&["new", "dev", "--form"]);
+        full.ok(&["start", "dev"]);
+        report.target("  with everything on", (size(&full.request()) - size(&floor)) as f64, "bytes", 8_000.0);
     }
     let (mut ours, mut floor) = (Samples::default(), Samples::default());
     for _ in 0..count {

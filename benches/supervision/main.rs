@@ -6,6 +6,7 @@
 mod support;
 
 mod bare;
+mod board;
 mod commands;
 mod crowd;
 mod footprint;
@@ -21,7 +22,7 @@ use report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 10] = [
+const PARTS: [(&str, Part); 11] = [
     ("latency", latency::awake),
     ("wake", latency::waking),
     ("team", team::talk),
@@ -31,6 +32,7 @@ const PARTS: [(&str, Part); 10] = [
     ("commands", commands::small_and_large),
     ("recall", knowledge::recall),
     ("habits", knowledge::habits),
+    ("board", board::small_and_large),
     ("crowd", crowd::on_one_server),
 ];
 

@@ -130,7 +130,7 @@ fn a_held_call_waits_for_nothing_through_sleep_and_restart_and_runs_once() {
 
     team.ok(&["approve", "1"]);
     let woken = team.request();
-assert_once_in_order(
+    assert_once_in_order(
         woken.conversation(),
         &["needs a person's approval", "an earlier one of its batch", "is granted"],
     );

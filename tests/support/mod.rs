@@ -141,6 +141,17 @@ impl Team {
         Store::open(&self.home.access(&team, &team.roster.me), team.roster.me.clone(), doorbell).unwrap()
     }
 
+    /// Fills the store, faster than the commands could.
+    pub fn run_sql(&self, sql: &str) {
+        match &self.database {
+            Some(database) => drop(database.as_superuser(&format!("{sql}; ANALYZE"))),
+            None => rusqlite::Connection::open(self.home.store_file())
+                .unwrap()
+                .execute_batch(&format!("BEGIN; {sql}; COMMIT"))
+                .unwrap(),
+        }
+    }
+
     pub fn lease(&self, agent: &str) -> Store {
         let agent = Name::agent(agent).unwrap();
         Store::lease(&self.home.access(&self.home.load_team().unwrap(), &agent), agent, Box::new(|_| None)).unwrap()

@@ -52,7 +52,7 @@ fn only_a_person_approves_a_call_and_that_admits_it_exactly_once() {
 fn a_named_agent_answers_a_plan_but_no_double_of_the_asker_does() {
     let (store, ops, qa) = with_board(Fixture::new());
     let instance = start(&store, &store.dev, 500).unwrap();
-permit(&store, &store.dev, May::default());
+    permit(&store, &store.dev, May::default());
     for judge in ["dev", instance.as_str()] {
         assert!(matches!(
             objection(store.dev.propose(&motion(Kind::Plan, "PLAN", Some(judge)))),

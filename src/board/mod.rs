@@ -44,13 +44,13 @@ pub enum Objection {
         "task {0} is not yours to change: that is for its author, its assignee, those of a task above it, or a person"
     )]
     NotYourTask(TaskId),
-    #[error("only those who gave you task {0} change what it asks; comment on it instead")]
+    #[error("only those who gave you task {0} reword it, reopen it or drop what it comes after; comment on it instead")]
     NotYourWording(TaskId),
     #[error("task {0} is {1} already{hint}", hint = if *.1 == TaskStatus::Done { "; add a new one" } else { "; reopen it first" })]
     Ended(TaskId, TaskStatus),
     #[error("task {0} is {1}, and only a failed or stopped one is reopened")]
     NotReopenable(TaskId, TaskStatus),
-    #[error("task {0} is {1}; finish what it comes after, or edit that list")]
+    #[error("task {0} is {1}; finish what it comes after, or have its author edit that list")]
     NotStarted(TaskId, TaskStatus),
     #[error("task {0} is {1}'s; claim another")]
     Taken(TaskId, Name),
@@ -78,7 +78,7 @@ pub enum Objection {
     Settled(Kind, ProposalId, Standing),
     #[error("{0} {1} is for {2} to answer")]
     NotTheJudge(Kind, ProposalId, String),
-    #[error("{0} cannot answer this: name a person, or another agent that is no instance")]
+    #[error("{0} cannot answer this: name a person, or an agent that is neither an instance nor behind this one")]
     BadJudge(Name),
     #[error("{0} {1} is {2}, and only a decision or learning in force is superseded")]
     NotInForce(Kind, ProposalId, Standing),

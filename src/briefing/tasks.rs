@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::quote;
 use crate::board::{MAX_DESCRIPTION, Task, TaskId, TaskStatus};
-use crate::message::{Name, envelope, joined};
+use crate::message::{Name, Priority, envelope, joined};
 
 /// The most results that one notice quotes, and the room that they share, in bytes.
 const MAX_RESULTS: usize = 40;
@@ -24,7 +24,7 @@ pub fn line(task: &Task) -> String {
         task.assignee.as_ref().map(|name| format!("{name}'s")),
         task.parent.map(|parent| format!("part of {parent}")),
         (!task.after.is_empty()).then(|| format!("after {}", ids(&task.after))),
-        (task.priority != Default::default()).then(|| format!("priority {}", task.priority.get())),
+        (task.priority != Priority::default()).then(|| format!("priority {}", task.priority.get())),
     ];
     format!("{}: {}", named(task), joined(parts.into_iter().flatten(), ", "))
 }
@@ -42,8 +42,10 @@ pub fn whole(task: &Task, before: &[Task]) -> String {
 /// `before` are the tasks that it comes after.
 pub fn to_start(task: &Task, before: &[Task]) -> String {
     let parent = task.parent.map(|parent| format!(", as part of task {parent}")).unwrap_or_default();
+    let priority = Some(task.priority).filter(|&priority| priority != Priority::default());
+    let priority = priority.map(|priority| format!(", at priority {}", priority.get())).unwrap_or_default();
     format!(
-        "{} from {} is yours to do now{parent}.{}{}\nMark it done with the result, or failed. Comments go to {}.",
+        "{} from {} is yours to do now{parent}{priority}.{}{}\nMark it done with the result, or failed. Comments go to {}.",
         named(task),
         task.author,
         quoted("", &task.description),
@@ -53,7 +55,15 @@ pub fn to_start(task: &Task, before: &[Task]) -> String {
 }
 
 pub fn for_later(task: &Task) -> String {
-    format!("{} is yours, but it is {}. Leave it until you are told to start.", named(task), task.status)
+    format!("{} is yours. Do not start on this word: another tells you when it can start.", named(task))
+}
+
+pub fn unclaimed(task: &Task) -> String {
+    format!("{} can start, and is nobody's. Assign it, or see that it is claimed.", named(task))
+}
+
+pub fn given_back(task: &Task, by: &Name) -> String {
+    format!("{by} has put task {} back on the board. Assign it, or see that it is claimed.", task.id)
 }
 
 pub fn on_hold(task: &Task) -> String {
@@ -64,9 +74,13 @@ pub fn taken_away(task: &Task, by: &Name) -> String {
     format!("{} is no longer yours, by {by}'s word. Stop work on it.", named(task))
 }
 
-pub fn amended(task: &Task, by: &Name, yours: TaskId) -> String {
-    let within = if yours == task.id { String::new() } else { format!(", which your task {yours} is part of") };
+pub fn amended(task: &Task, by: &Name, yours: &[TaskId]) -> String {
+    let within = if yours == [task.id] { String::new() } else { format!(", which bears on your task {}", ids(yours)) };
     format!("{by} changed task {}{within}. It is now {:?}{}", task.id, task.title, quoted("", &task.description))
+}
+
+pub fn stopped_with(parent: &Task, by: &Name, yours: &[TaskId]) -> String {
+    format!("Stop work on your task {}, which is part of this. {}", ids(yours), ended(parent, by, &[]))
 }
 
 /// `blocked` are the tasks that cannot start because of it.

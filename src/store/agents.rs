@@ -76,7 +76,8 @@ impl Store {
             for (instance, _) in self.instances_of(agent)? {
                 write.end_instance(&instance, "its agent was removed")?;
             }
-            write.retire(agent, "it was removed")?;
+            write.reject_all_that_involves(agent)?;
+            write.retire(agent, "it was removed", "")?;
             write.db.run("DELETE FROM commands WHERE agent = $1", params![agent])?;
             // Another agent of the same name must be introduced afresh.
             write.db.run("UPDATE rosters SET fingerprint = ''", &[])?;

@@ -34,6 +34,7 @@ impl Write<'_> {
             Change::Rested => {
                 self.prompt_formation()?;
                 let is_idle = !self.store.waiting_mail()?.is_some_and(Urgency::wakes)
+                    && !self.has_held_call()?
                     && !self.remind_of_replies()?
                     && !self.remind_of_tasks()?;
                 if is_idle {

@@ -124,7 +124,7 @@ impl Write<'_> {
         let Some(own) = self.store.instance(self.me)?.filter(|own| own.is_live) else { return Ok(()) };
         let is_due = "SELECT EXISTS (SELECT 1 FROM tasks WHERE assignee = $1 AND ended_at IS NULL
                       AND (status <> 'active' OR EXISTS (SELECT 1 FROM tasks c WHERE c.parent = tasks.id AND c.ended_at + 0 IS NULL)))";
-        if self.waits_for_answer()? || self.db.one(is_due, params![self.me])? {
+        if self.waits_for_answer(true)? || self.db.one(is_due, params![self.me])? {
             return Ok(());
         }
         self.require_solitude()?;
@@ -183,7 +183,7 @@ impl Write<'_> {
             .report_of(name)?
             .map(|report| format!(". It had said:\n{}", quote(&report, MAX_TEXT / 8)))
             .unwrap_or_default();
-        self.retire(name, &format!("{why}{said}"))?;
+        self.retire(name, why, &said)?;
         // What is left of the allowance is the starter's again.
         self.wake(&starter);
         self.wake(&name.base());
@@ -191,11 +191,11 @@ impl Write<'_> {
     }
 
     /// Nothing more is delivered to it, nothing is owed either way, and its own instances end.
-    pub(super) fn retire(&mut self, name: &Name, why: &str) -> Result<()> {
-        self.withdraw_proposals_of(name)?;
+    pub(super) fn retire(&mut self, name: &Name, why: &str, last_words: &str) -> Result<()> {
+        self.withdraw_requests_of(name)?;
         self.db.run("UPDATE principals SET is_gone = 1 WHERE name = $1", params![name])?;
         self.fail_tasks_of(name, why)?;
-        self.default_on(name, false, |id| notices::ended(name, why, id))?;
+        self.default_on(name, false, |id| notices::ended(name, &format!("{why}{last_words}"), id))?;
         let withdraw =
             "UPDATE deliveries SET stage = 'cancelled' WHERE recipient = $1 AND (stage <> 'kept' OR seen_at IS NULL)";
         self.db.run(withdraw, params![name])?;

@@ -175,10 +175,12 @@ impl Write<'_> {
         Ok(())
     }
 
-    pub(super) fn waits_for_answer(&self) -> Result<bool> {
+    /// Whether an answer or an approval is owed to it, or with `or_tasks` a task. Nothing waits on a decision.
+    pub(super) fn waits_for_answer(&self, or_tasks: bool) -> Result<bool> {
         let query = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
-                     WHERE d.sender = $1 AND d.owed = 1 AND m.owes <> 'ack')";
-        self.db.one(query, params![self.me])
+                         WHERE d.sender = $1 AND d.owed = 1 AND m.owes <> 'ack' AND (d.matter IS NULL OR $2 = 1 AND m.owes = 'report'))
+                     OR EXISTS (SELECT 1 FROM proposals WHERE asker = $1 AND status = 'pending' AND kind IN ('plan', 'call'))";
+        self.db.one(query, params![self.me, or_tasks])
     }
 
     /// Tells each creditor that its answer will not come. What is on the board outlasts a session.

@@ -139,7 +139,7 @@ impl Write<'_> {
         // Whatever the note says, a person who is waiting for an answer is unfinished work.
         let awaited = "SELECT EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
                        WHERE d.recipient = $1 AND d.awaited = 1 AND d.delivered_at IS NOT NULL AND m.owes <> 'report')";
-        let awaited = self.db.one(awaited, params![self.me])?;
+        let awaited = self.db.one(awaited, params![self.me])? && !self.has_held_call()?;
         let unfinished = handoff.unfinished || awaited;
         self.update_session("handoff", Json(&handoff))?;
         self.record(&Activity::Cycled { handoff })?;

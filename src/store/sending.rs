@@ -400,7 +400,8 @@ self.db.named(&QUEUE_LENGTH));
     }
 
     pub(super) fn deliver(&mut self, id: MessageId, post: &Post, copy: &Copy) -> Result<()> {
-        let rank = post.terms.priority.get() + if post.voice == Voice::Person { 0 } else { 4 };
+        // An assignment keeps its place among the notices of its task, or a stop could be read after a new start.
+        let rank = post.terms.priority.get() + if post.voice == Voice::Person && copy.matter.is_none() { 0 } else { 4 };
         let reminds = copy.owed && !copy.awaited && post.terms.owes == Owes::Reply;
         // A deadline wakes both sides, so it lapses where talk is being stopped.
         let due_at = post.terms.deadline.filter(|_| copy.owed && post.hops <= MAX_HOPS);

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::board::{Amendment, Kind, Motion, NewTask, Outcome, Proposal, ProposalId, Task, TaskId, Verdict};
+use crate::board::{
+    Amendment, Kind, MAX_CHILDREN, Motion, NewTask, Outcome, Proposal, ProposalId, Task, TaskId, Verdict,
+};
 use crate::briefing::{proposals, tasks};
 use crate::claude::Text;
 use crate::config::Mask;
@@ -24,7 +26,7 @@ pub enum BoardCall {
     Edit(TaskId, Amendment),
     Reopen(TaskId, Amendment),
     Show(TaskId),
-    Tasks { to: Option<String>, parent: Option<TaskId> },
+    Tasks { to: Option<String>, parent: Option<TaskId>, beyond: Option<TaskId> },
     Propose(Motion),
     Share { memory: i64, motion: Motion },
     Supersede(Motion),
@@ -112,7 +114,7 @@ impl TaskArguments {
             TaskAction::Edit => Ok(BoardCall::Edit(named?, amendment)),
             TaskAction::Reopen => Ok(BoardCall::Reopen(named?, amendment)),
             TaskAction::Show => named.map(BoardCall::Show),
-            TaskAction::List => Ok(BoardCall::Tasks { to: amendment.to, parent }),
+            TaskAction::List => Ok(BoardCall::Tasks { to: amendment.to, parent, beyond: id }),
         }
     }
 }
@@ -153,13 +155,19 @@ impl BoardCall {
             Self::Edit(id, amendment) => store.amend_task(*id, amendment).map(|task| tasks::line(&task)),
             Self::Reopen(id, amendment) => store.reopen_task(*id, amendment).map(|task| tasks::line(&task)),
             Self::Show(id) => whole(store.task(*id)?),
-            Self::Tasks { to, parent } => {
+            Self::Tasks { to, parent, beyond } => {
                 let assignee = to.as_deref().map(|typed| store.principal(typed)).transpose()?.map(|(name, _)| name);
-                let filter = parent.map_or(TaskFilter::Open(assignee), TaskFilter::ChildrenOf);
-                Ok(page(
-                    store.tasks(&filter, PAGE + 1)?.iter().map(tasks::line).collect(),
-                    "Narrow it with `to` or `parent`.",
-                ))
+                let (found, more) = match parent {
+                    Some(parent) => {
+                        let mut children = store.tasks(&TaskFilter::ChildrenOf(*parent), MAX_CHILDREN as u32)?;
+                        children.retain(|task| {
+                            Some(task.id) > *beyond && (assignee.is_none() || task.assignee == assignee)
+                        });
+                        (children, "Give the last of these as `id` for the next.")
+                    }
+                    None => (store.tasks(&TaskFilter::Open(assignee), PAGE + 1)?, "Narrow it with `to` or `parent`."),
+                };
+                Ok(page(found.iter().map(tasks::line).collect(), more))
             }
             Self::Propose(motion) => store.propose(motion).map(asked),
             Self::Share { memory, motion } => {

@@ -31,6 +31,7 @@ impl Write<'_> {
         let news = match (was, task.status) {
             (_, TaskStatus::Active) => Some(words::to_start(&task, &self.store.inputs_of(&task)?)),
             (TaskStatus::Active, _) => Some(words::on_hold(&task)),
+            (_, TaskStatus::Ready) if task.author != *self.me => Some(words::unclaimed(&task)),
             _ => None,
         };
         news.iter().try_for_each(|news| self.post_on(&task, news, Urgency::Next, &[task.owner()]).map(drop))?;
@@ -65,20 +66,21 @@ impl Write<'_> {
         Ok(task)
     }
 
-    pub(super) fn take_back(&mut self, task: &Task) -> Result<()> {
+    pub(super) fn take_back(&mut self, task: &Task, is_left_free: bool) -> Result<()> {
         let Some(assignee) = task.assignee.as_ref().filter(|_| task.ended_at.is_none()) else { return Ok(()) };
-        let told = Vec::from_iter((assignee != self.me).then_some(assignee));
-        let notice = self.post_on(task, &words::taken_away(task, self.me), urgency_for(task), &told)?;
+        let notice = self.tell_others(task, &words::taken_away(task, self.me), urgency_for(task), &[assignee])?;
+        if is_left_free {
+            let giver = self.giver_of(task)?;
+            self.tell_others(task, &words::given_back(task, self.me), Urgency::Next, &[&task.author, &giver])?;
+        }
         self.settle_matter(Matter::Task(task.id), Some(notice))
     }
 
     pub(super) fn tell_of_amendment(&mut self, id: TaskId, with_own_assignee: bool) -> Result<()> {
         let changed = self.store.task(id)?;
-        for id in with_own_assignee.then_some(id).into_iter().chain(self.store.open_below(id)?) {
-            let task = self.store.task(id)?;
-            if task.status == TaskStatus::Active && task.owner() != self.me {
-                self.post_on(&task, &words::amended(&changed, self.me, id), Urgency::Next, &[task.owner()])?;
-            }
+        let reached: Vec<_> = with_own_assignee.then_some(id).into_iter().chain(self.store.open_below(id)?).collect();
+        for (first, ids) in self.at_work_on(&reached)? {
+            self.tell_others(&first, &words::amended(&changed, self.me, &ids), Urgency::Next, &[first.owner()])?;
         }
         Ok(())
     }
@@ -86,48 +88,58 @@ impl Write<'_> {
     /// Whatever is open below it is stopped. Gives the tasks that this blocks.
     pub(super) fn end(&mut self, id: TaskId, outcome: Outcome, result: &str) -> Result<Vec<TaskId>> {
         let mut ended = self.store.open_below(id)?;
-        let why = format!("Task {id}, which it is part of, is {}. {result}", TaskStatus::from(outcome));
+        let at_work = self.at_work_on(&ended)?;
         for &below in &ended {
-            let (task, urgency) = self.mark_ended(below, Outcome::Stopped, why.trim())?;
-            self.announce_end(&task, &[], urgency, &Vec::from_iter(&task.assignee))?;
+            let why = format!("Task {id}, which it is part of, is {}.", TaskStatus::from(outcome));
+            let (task, urgency) = self.mark_ended(below, Outcome::Stopped, &why)?;
+            let untold = Vec::from_iter(task.assignee.as_ref().filter(|_| !urgency.wakes()));
+            let notice = self.tell_others(&task, &words::ended(&task, self.me, &[]), Urgency::Later, &untold)?;
+            self.settle_matter(Matter::Task(below), Some(notice))?;
         }
         let (task, urgency) = self.mark_ended(id, outcome, result)?;
+        for (first, ids) in at_work {
+            self.tell_others(&first, &words::stopped_with(&task, self.me, &ids), Urgency::Next, &[first.owner()])?;
+        }
         ended.push(id);
         let blocked = self.spread(&ended)?;
+        self.report_end(&task, urgency, &blocked)?;
+        Ok(blocked.iter().map(|task| task.id).collect())
+    }
+
+    /// `urgency` is the assignee's. Nobody is woken twice.
+    fn report_end(&mut self, task: &Task, urgency: Urgency, blocked: &[Task]) -> Result<()> {
         let blocked_ids: Vec<_> = blocked.iter().map(|task| task.id).collect();
-
-        // The owner of a parent hears of its children's results once, when they are all in.
+        let report = words::ended(task, self.me, &blocked_ids);
         let parent = task.parent.map(|parent| self.store.task(parent)).transpose()?;
-        let above = parent.as_ref().map(Task::owner);
-        let author =
-            Some(&task.author).filter(|&author| Some(author) != above && Some(author) != task.assignee.as_ref());
-        let urgency = if author.is_some_and(|author| author != self.me) { Urgency::Next } else { urgency };
-        let told: Vec<_> = task.assignee.iter().chain(author).collect();
-        let report = self.announce_end(&task, &blocked_ids, urgency, &told)?;
-        let mut told: Vec<_> = told.into_iter().chain([self.me]).cloned().collect();
+        let (above, giver) = (parent.as_ref().map(Task::owner), self.giver_of(task)?);
+        // The owner of a parent hears of its children's results once, when they are all in.
+        let askers = [&task.author, &giver].into_iter().filter(|&name| name != self.me && Some(name) != above);
+        let mut told: Vec<_> = askers.collect();
+        let urgency = if told.is_empty() { urgency } else { Urgency::Next };
+        told.extend(&task.assignee);
+        let notice = self.tell_others(task, &report, urgency, &told)?;
+        self.settle_matter(Matter::Task(task.id), Some(notice))?;
+        told.retain(|_| urgency.wakes());
+        told.push(self.me);
 
-        let is_last =
-            task.parent.map_or(Ok(false), |parent| self.store.open_children(parent).map(|open| open.is_empty()))?;
-        match &parent {
+        if let Some(parent) = &parent {
             // One that cannot start yet has had no work done for it, and is told when it can.
-            Some(parent) if is_last && matches!(parent.status, TaskStatus::Ready | TaskStatus::Active) => {
+            if parent.require_startable().is_ok() && self.store.open_children(parent.id)?.is_empty() {
                 let children = self.store.tasks(&TaskFilter::ChildrenOf(parent.id), MAX_CHILDREN as u32)?;
                 let text = words::children_ended(parent, &children) + &words::blocking(&blocked_ids);
                 self.post_on(parent, &text, Urgency::Next, &[parent.owner()])?;
-            }
-            Some(parent) if outcome != Outcome::Done && !told.contains(parent.owner()) => {
+            } else if task.status != TaskStatus::Done && !told.contains(&parent.owner()) {
                 self.post_on(parent, &report, Urgency::Next, &[parent.owner()])?;
             }
-            _ => {}
         }
-        told.extend(above.cloned());
-        for stuck in &blocked {
-            if !told.contains(&stuck.author) {
-                told.push(stuck.author.clone());
+        told.extend(above);
+        for stuck in blocked {
+            if !told.contains(&&stuck.author) {
+                told.push(&stuck.author);
                 self.post_on(stuck, &report, Urgency::Next, &[&stuck.author])?;
             }
         }
-        Ok(blocked_ids)
+        Ok(())
     }
 
     /// Nobody is left waiting for an agent that has gone.
@@ -146,7 +158,7 @@ impl Write<'_> {
         let query = "SELECT id FROM tasks t WHERE assignee BETWEEN $1 AND $1 AND status = 'active' AND is_reminded = 0
                      AND NOT EXISTS (SELECT 1 FROM tasks WHERE parent = t.id AND ended_at + 0 IS NULL) ORDER BY assignee, id LIMIT $2";
         let open: Vec<TaskId> = self.db.all(query, params![self.me, MAX_REMINDED])?;
-        if open.is_empty() || self.waits_for_answer()? {
+        if open.is_empty() || self.waits_for_answer(false)? {
             return Ok(false);
         }
         self.require_solitude()?;
@@ -179,12 +191,30 @@ impl Write<'_> {
         Ok((Task { status, result: result.to_owned(), ended_at: Some(self.now), ..old }, urgency))
     }
 
-    /// Settles what was owed for it, and gives what was said.
-    fn announce_end(&mut self, task: &Task, blocked: &[TaskId], urgency: Urgency, told: &[&Name]) -> Result<String> {
-        let others: Vec<_> = told.iter().copied().filter(|&name| name != self.me).collect();
-        let report = words::ended(task, self.me, blocked);
-        let notice = self.post_on(task, &report, urgency, &others)?;
-        self.settle_matter(Matter::Task(task.id), Some(notice)).map(|()| report)
+    /// For each assignee, its first active task among these, and the ids of all.
+    fn at_work_on(&self, ids: &[TaskId]) -> Result<Vec<(Task, Vec<TaskId>)>> {
+        let mut by_assignee = BTreeMap::new();
+        for &id in ids {
+            let task = self.store.task(id)?;
+            if task.status == TaskStatus::Active && task.owner() != self.me {
+                by_assignee.entry(task.owner().clone()).or_insert((task, Vec::new())).1.push(id);
+            }
+        }
+        Ok(by_assignee.into_values().collect())
+    }
+
+    /// Whoever passed it to its assignee, and so is owed it. Of one that was claimed, its author.
+    fn giver_of(&self, task: &Task) -> Result<Name> {
+        let query =
+            "SELECT owner FROM task_changes WHERE task BETWEEN $1 AND $1 AND (field = 'assignee' OR value = 'reopened')
+                     ORDER BY task DESC, id DESC LIMIT 1";
+        let giver = self.db.first::<Name>(query, params![task.id])?.filter(|_| task.assignee.is_some());
+        Ok(giver.filter(|name| name != task.owner()).unwrap_or_else(|| task.author.clone()))
+    }
+
+    fn tell_others(&mut self, task: &Task, text: &str, urgency: Urgency, readers: &[&Name]) -> Result<MessageId> {
+        let others: Vec<_> = readers.iter().copied().filter(|&name| name != self.me).collect();
+        self.post_on(task, text, urgency, &others)
     }
 
     fn post_on(&mut self, task: &Task, text: &str, urgency: Urgency, readers: &[&Name]) -> Result<MessageId> {
@@ -193,7 +223,7 @@ impl Write<'_> {
 }
 
 fn about<'a>(task: &Task, text: &'a str, urgency: Urgency) -> Word<'a> {
-    let terms = Terms { priority: task.priority, urgency, ..Terms::default() };
+    let terms = Terms { urgency, ..Terms::default() };
     Word { terms, ..Word::notice(Address::Channel(task.id.channel()), text) }
 }
 

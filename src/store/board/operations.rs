@@ -38,9 +38,10 @@ operations! {
          WHERE status = 'accepted' AND edition IS NOT NULL
          AND id = (SELECT supersedes FROM proposals WHERE id = $1 AND edition IS NOT NULL)";
 
-    /// Spends one approval of exactly this call.
-    USE_APPROVAL(1 text, 2 text) -> (bigint) if "is_own($1)" =>
+    /// Spends one approval of exactly this call that was given after `$3`.
+    USE_APPROVAL(1 text, 2 text, 3 bigint) -> (bigint) if "is_own($1)" =>
         "UPDATE proposals SET status = 'used' WHERE status = 'accepted' AND id = (
-             SELECT id FROM proposals WHERE asker = $1 AND status = 'accepted' AND kind = 'call' AND text = $2 LIMIT 1)
+             SELECT id FROM proposals WHERE asker = $1 AND status = 'accepted' AND kind = 'call' AND text = $2
+             AND answered_at > $3 LIMIT 1)
          RETURNING id";
 }

@@ -1,6 +1,7 @@
 //! Asking for a yes or a no, and giving one.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::operations::{ANSWER_PROPOSAL, SUPERSEDE, USE_APPROVAL};
 use super::{SESSION, Word};
@@ -14,6 +15,9 @@ use crate::message::{Address, MessageId, Name, Terms, Urgency, Voice, joined};
 use crate::store::database::Durability;
 use crate::store::sql::params;
 use crate::store::{Result, Store, StoreError, Write};
+
+/// What a call would do changes with time, so an approval that has not been used lapses.
+const GRANT_LIFE: Duration = Duration::from_secs(24 * 3_600);
 
 impl Store {
     pub fn propose(&self, motion: &Motion) -> Result<Proposal> {
@@ -49,7 +53,14 @@ impl Store {
     /// Spends an approval of exactly this call, or else asks for one, unless that has been done.
     pub fn admit(&self, call: &str) -> Result<Admission> {
         let outcome = self.write_alone(Durability::PowerCut, |write| {
-            if write.db.first::<ProposalId>(write.db.named(&USE_APPROVAL), params![write.me, call])?.is_some() {
+            if write
+                .db
+                .first::<ProposalId>(
+                    write.db.named(&USE_APPROVAL),
+                    params![write.me, call, write.now.minus(GRANT_LIFE)],
+                )?
+                .is_some()
+            {
                 return Ok(Admission::Granted);
             }
             let asked =
@@ -67,10 +78,26 @@ impl Store {
 }
 
 impl Write<'_> {
-    pub(in crate::store) fn withdraw_proposals_of(&mut self, asker: &Name) -> Result<()> {
-        let pending =
-            self.db.all("SELECT id FROM proposals WHERE asker = $1 AND status = 'pending'", params![asker])?;
-        pending.into_iter().try_for_each(|id| self.withdraw(id))
+    /// While it has, whatever the agent owes waits for that, and is no reason for a turn.
+    pub(in crate::store) fn has_held_call(&self) -> Result<bool> {
+        let query = "SELECT EXISTS (SELECT 1 FROM proposals WHERE asker = $1 AND status = 'pending' AND kind = 'call')";
+        self.db.one(query, params![self.me])
+    }
+
+    /// What it offered the team can still be accepted.
+    pub(in crate::store) fn withdraw_requests_of(&mut self, asker: &Name) -> Result<()> {
+        let pending = "SELECT id FROM proposals WHERE asker = $1 AND status = 'pending' AND kind IN ('plan', 'call')";
+        self.db.all(pending, params![asker])?.into_iter().try_for_each(|id| self.withdraw(id))
+    }
+
+    /// For a person who removes an agent: nothing waits for its answer, and no namesake inherits its approvals.
+    pub(in crate::store) fn reject_all_that_involves(&mut self, agent: &Name) -> Result<()> {
+        let open = "SELECT id FROM proposals WHERE status = 'pending' AND judge = $1
+                    UNION SELECT id FROM proposals WHERE asker = $1 AND status = 'accepted' AND kind = 'call'";
+        for id in self.db.all(open, params![agent])? {
+            self.answer(&self.store.proposal(id)?, Verdict::Reject, &format!("{agent} was removed."))?;
+        }
+        Ok(())
     }
 
     fn propose(&mut self, motion: &Motion) -> Result<Proposal> {
@@ -82,7 +109,7 @@ impl Write<'_> {
             motion.to.as_deref().map(|typed| self.store.principal(typed.trim_start_matches('@'))).transpose()?;
         if let Some((agent, true)) = &judge {
             // An instance is its agent's double, and its starter's creature.
-            if agent.is_instance() || *agent == self.me.base() {
+            if agent.is_instance() || *agent == self.me.base() || self.me.is_instance() && motion.kind.is_shared() {
                 return Err(Objection::BadJudge(agent.clone()).into());
             }
             self.store.require_may_write(&Address::One(agent.clone()))?;
@@ -160,7 +187,7 @@ impl Write<'_> {
 
     fn tell_asker(&mut self, proposal: &Proposal) -> Result<()> {
         let (matter, asker) = (Matter::Proposal(proposal.id), &proposal.asker);
-        if asker == self.me {
+        if asker == self.me || !self.is_present(asker)? {
             return self.settle_matter(matter, None);
         }
         let own_copy =

@@ -121,7 +121,10 @@ impl Write<'_> {
             description.as_deref().map(|text| optional("description", text, MAX_DESCRIPTION)).transpose()?;
         let description = description.filter(|&new| new != old.description);
         let is_reworded = title.or(description).is_some();
-        if is_reworded && !self.store.steers(&Task { assignee: None, ..old.clone() })? {
+        let drops_dependency = after.as_ref().is_some_and(|after| !old.after.iter().all(|needs| after.contains(needs)));
+        if (is_reworded || drops_dependency || is_reopened)
+            && !self.store.steers(&Task { assignee: None, ..old.clone() })?
+        {
             return Err(Objection::NotYourWording(id).into());
         }
         title.iter().try_for_each(|title| self.set(id, "title", title, title))?;
@@ -140,7 +143,7 @@ impl Write<'_> {
             self.tell_of_amendment(id, !changes_hands)?;
         }
         if assignee != old.assignee {
-            self.take_back(old)?;
+            self.take_back(old, assignee.is_none())?;
             let afresh = "UPDATE tasks SET is_reminded = 0, claimed_at = 0, moved_by = $2 WHERE id = $1";
             self.db.run(afresh, params![id, self.me])?;
             self.set(id, "assignee", assignee.as_ref(), assignee.as_ref().map_or("", Name::as_str))?;

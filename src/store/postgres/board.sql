@@ -29,6 +29,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION may_call_in(channel text, mail bigint, reader text) RETURNS boolean STABLE {as owner} $$ BEGIN
     RETURN EXISTS (SELECT FROM tasks WHERE id = task_of(channel) AND reader IN (author, assignee)) OR may_reach('write', reader)
+        OR EXISTS (SELECT FROM task_changes WHERE task = task_of(channel) AND owner = reader AND (field = 'assignee' OR value = 'reopened'))
         OR EXISTS (SELECT FROM messages WHERE id = (SELECT re FROM messages WHERE id = mail) AND place = channel AND sender = reader);
 END $$;
 
@@ -90,4 +91,4 @@ GRANT INSERT (kind, asker, asked_at, asked_in, judge, supersedes, terms, rationa
 CREATE POLICY known ON proposals FOR SELECT TO {agents} USING (sees_proposal(kind, edition, asker, judge));
 CREATE POLICY ask ON proposals FOR INSERT TO {agents} WITH CHECK (
     is_own(asker) AND (judge IS NULL OR kind <> 'call' AND is_present(judge) AND NOT is_own(judge)
-                       AND (is_person(judge) OR judge !~ '\.' AND may_reach('write', judge))));
+                       AND (is_person(judge) OR judge !~ '\.' AND (kind = 'plan' OR asker !~ '\.') AND may_reach('write', judge))));

@@ -132,13 +132,15 @@ fn stopping_or_amending_a_parent_reaches_only_its_active_children() {
     let reworded = Amendment { description: Some("NEW-WORDS".to_owned()), ..Amendment::default() };
     assert_eq!(objection(store.dev.amend_task(goal, &reworded)), Objection::NotYourWording(goal));
     store.ada.amend_task(goal, &reworded).unwrap();
-    assert_eq!([&store.dev, &ops].map(|agent| texts(agent).matches("> NEW-WORDS").count()), [1, 2]);
+    assert_eq!([&store.dev, &ops].map(|agent| texts(agent).matches("> NEW-WORDS").count()), [1, 1]);
     assert!(!wakes(&qa));
 
     store.dev.end_task(goal, Outcome::Stopped, "WHY").unwrap();
     assert_eq!((states(&store), debts(&store)), (["stopped"; 6].join(" "), String::new()));
     assert!(
-        texts(&ops).contains(&format!("Task {deep} \"Deep\" was stopped by dev")) && !wakes(&qa) && !wakes(&store.dev)
+        texts(&ops).contains(&format!("Stop work on your task {top}, {deep}, which"))
+            && !wakes(&qa)
+            && !wakes(&store.dev)
     );
 }
 
@@ -246,6 +248,11 @@ fn an_idle_assignee_is_reminded_once_unless_it_waits_for_somebody() {
     assert!(texts(&ops).contains(&format!("You still have task {top} open")));
     end_turn(&ops, "Later.");
     assert!(!wakes(&ops));
+    // What it has given out may wait for just this.
+    let own = add(&ops, "Its own", "ops", None, &[]);
+    add(&ops, "After that", "qa", None, &[own]);
+    end_turn(&ops, "I did it.");
+    assert!(wakes(&ops));
 }
 
 #[test]
@@ -277,6 +284,7 @@ fn the_tasks_of_an_agent_that_goes_fail_and_an_instance_stays_for_one_that_waits
     worker.propose(&crate::board::Motion::new(crate::board::Kind::Plan, "A plan.")).unwrap();
     store.dev.stop_instance(&name_of_worker, "its day is over").unwrap();
     assert!(texts(&qa).contains("will not do it, because its day is over"));
+    assert!(!store.ada.task(second).unwrap().result.contains("Waiting."));
     store.ada.remove_agent(&name("ops"), true).unwrap();
     assert_eq!((states(&store).as_str(), debts(&store).as_str()), ("failed failed stopped", ""));
     assert_eq!(store.ada.proposals(ProposalFilter::Pending, 9).unwrap(), []);
@@ -294,4 +302,44 @@ fn passing_a_task_back_and_forth_is_stopped_like_any_talk() {
     let (count, refused) = passes.take(20).enumerate().find(|(_, outcome)| outcome.is_err()).unwrap();
     assert_eq!((count as i64, objection(refused)), (MAX_HOPS, Objection::OnlyTalk));
     assert_eq!(debts(&store), "dev>ops");
+}
+
+#[test]
+fn whoever_waits_for_a_task_is_woken_however_it_leaves_its_assignee() {
+    let (store, ops, qa) = with_board(Fixture::new());
+    permit(&store, &qa, May { write: names(&[]), ..May::default() });
+    let to = |name: &str| Amendment { to: Some(name.to_owned()), ..Amendment::default() };
+    let woken_with = |agent: &Store, words: &str| assert!(wakes(agent) && texts(agent).contains(words), "{words}");
+
+    let passed = add(&store.ada, "Passed on", "ops", None, &[]);
+    let free = add(&store.dev, "Free", "", None, &[passed]);
+    ops.amend_task(passed, &to("qa")).unwrap();
+    take(&ops);
+    qa.end_task(passed, Outcome::Done, "RESULT").unwrap();
+    woken_with(&ops, "> RESULT");
+    woken_with(&store.dev, "can start, and is nobody's");
+    qa.claim_task(Some(free)).unwrap();
+    qa.amend_task(free, &to("")).unwrap();
+    woken_with(&store.dev, "back on the board");
+
+    let [goal, top, ..] = diamond(&store);
+    let own = add(&store.dev, "Its own", "dev", Some(goal), &[top]);
+    store.ada.end_task(own, Outcome::Stopped, "").unwrap();
+    woken_with(&store.dev, "was stopped by ada");
+}
+
+#[test]
+fn an_assignee_neither_undoes_a_stop_nor_skips_a_dependency_and_reads_its_notices_in_order() {
+    let (store, ops, qa) = with_board(Fixture::new());
+    let [_, top, _, right, _] = diamond(&store);
+    let alone = Amendment { after: Some(Vec::new()), ..Amendment::default() };
+    assert_eq!(objection(qa.amend_task(right, &alone)), Objection::NotYourWording(right));
+    take(&ops);
+    store.ada.end_task(top, Outcome::Stopped, "").unwrap();
+    assert_eq!(objection(ops.reopen_task(top, &Amendment::default())), Objection::NotYourWording(top));
+    store.ada.reopen_task(top, &Amendment { priority: Some(1.try_into().unwrap()), ..Amendment::default() }).unwrap();
+    let read = texts(&ops);
+    assert!(
+        read.find("was stopped").unwrap() < read.find("yours to do now, as part of task 1, at priority 1").unwrap()
+    );
 }

@@ -405,7 +405,7 @@ fn the_board_holds_an_agent_to_its_own_part() {
             "SELECT answer_proposal('ada', 1, 'accepted', '', 0, 1)",
             "SELECT answer_proposal('ops', 2, 'withdrawn', '', 0, 1)",
             "SELECT answer_proposal('ops', 4, 'accepted', '', 0, 1)",
-            "SELECT supersede(4), use_approval('ops', 'CALL')",
+            "SELECT supersede(4), use_approval('ops', 'CALL', 0)",
             &proposal(", status", "'call', 'ops', 'accepted'"),
             &proposal(", judge", "'call', 'ops', 'ada'"),
             &proposal(", judge", "'decision', 'ops', 'ops.1'"),

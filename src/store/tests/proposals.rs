@@ -1,9 +1,10 @@
 //! Approvals, decisions and learnings.
 
 use super::board::{objection, with_board};
-use super::team::{RICH, debts, names, permit, start, texts, wakes};
+use super::team::{RICH, debts, end_turn, names, permit, start, take, texts, wakes};
 use super::*;
 use crate::board::{Admission, Kind, MAX_PENDING, Motion, ProposalId, Standing, Verdict};
+use crate::event::Ending;
 use crate::message::May;
 
 pub fn motion(kind: Kind, text: &str, to: Option<&str>) -> Motion {
@@ -147,4 +148,45 @@ fn a_learning_is_private_until_it_is_accepted() {
     store.ada.answer(bad, Verdict::Reject, "No.").unwrap();
     store.ada.answer(good, Verdict::Accept, "").unwrap();
     assert_eq!((seen(), wakes(&store.dev)), (vec![good], false));
+}
+
+#[test]
+fn a_held_call_causes_no_turn_and_its_approval_neither_lasts_nor_is_inherited() {
+    let (store, _, qa) = with_board(Fixture::new());
+    qa.send(&draft("dev", "Push, please.")).unwrap();
+    store.send();
+    take(&store.dev);
+    store.dev.admit("CALL").unwrap();
+    store.dev.apply(&[Change::Rested]).unwrap();
+    let clearing =
+        Clearing { ending: Some(Ending::Reconstruct { why: String::new(), carry_on: false }), ..Clearing::default() };
+    let recovered = store.dev.recover(&clearing, &Transcript::default(), RICH).unwrap().0;
+    assert!(!recovered.inbox.wakes() && !recovered.session.unfinished);
+
+    store.ada.answer(ProposalId(1), Verdict::Accept, "").unwrap();
+    store.ada.db.run("UPDATE proposals SET answered_at = answered_at - 86400001", &[]).unwrap();
+    assert_eq!(store.dev.admit("CALL").unwrap(), Admission::Pending(ProposalId(2)));
+    store.ada.answer(ProposalId(2), Verdict::Accept, "").unwrap();
+    qa.propose(&motion(Kind::Plan, "PLAN", Some("dev"))).unwrap();
+    store.ada.remove_agent(store.dev.me(), true).unwrap();
+    assert!(
+        store.ada.proposals(ProposalFilter::Approvals, 9).unwrap().iter().all(|one| one.status == Standing::Rejected)
+    );
+    assert!(texts(&qa).contains("dev was removed"));
+}
+
+#[test]
+fn an_instance_offers_the_team_something_only_through_a_person_and_does_not_stay_for_the_answer() {
+    let (store, ..) = with_board(Fixture::new());
+    let instance = store.site.lease(start(&store, &store.dev, 500).unwrap().as_str());
+    take(&instance);
+    assert_eq!(
+        objection(instance.propose(&motion(Kind::Decision, "x", Some("dev")))),
+        Objection::BadJudge(name("dev"))
+    );
+    let id = instance.propose(&motion(Kind::Learning, "LESSON", None)).unwrap().id;
+    end_turn(&instance, "REPORT");
+    assert_eq!(texts(&store.dev), "REPORT");
+    store.ada.answer(id, Verdict::Accept, "").unwrap();
+    assert!(bulletin(&store.dev).contains("> LESSON"));
 }

@@ -23,6 +23,7 @@ pub mod cli;
 pub mod daemon;
 pub mod scripted;
 pub mod tools;
+pub mod ui;
 pub mod view;
 
 /// Property tests that run the same cases every time.

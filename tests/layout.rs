@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 const RULES: [&str; 7] = ["board", "briefing", "event", "habits", "memory", "message", "supervisor"];
 const ADAPTERS: [&str; 7] = ["claude", "config", "control", "gateway", "sandbox", "service", "store"];
-const PROGRAMS: [&str; 5] = ["cli", "daemon", "scripted", "tools", "view"];
+const PROGRAMS: [&str; 6] = ["cli", "daemon", "scripted", "tools", "ui", "view"];
 /// The part of `config` that does I/O. The rest is plain data, open to every layer.
 const CONFIG_IO: [&str; 2] = ["Home", "ApiKey::read"];
 
@@ -60,7 +60,7 @@ fn rules_and_adapters_use_only_rules_and_plain_settings() {
             forbid(module, &CONFIG_IO);
         }
     }
-    forbid("view", &["crate::daemon"]);
+    ["ui", "view"].iter().for_each(|module| forbid(module, &["crate::daemon", "crate::cli"]));
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn filled(messages: i64, history: i64, memories: usize) -> Team {
          UPDATE channels SET posts = {messages} / 3, keep = 1000000;
          INSERT INTO deliveries (recipient, message, sender, bytes, stage, delivered_at, seen_at)
          SELECT iif(sender = 'dev', 'ada', 'dev'), id, sender, 300, 'kept', 1, 1 FROM messages;
-         {entries} INSERT INTO activity SELECT 'dev', i, 1, i, '{said}', NULL FROM n;"
+         {entries} INSERT INTO activity (owner, number, session, at, body, public) SELECT 'dev', i, 1, i, '{said}', NULL FROM n;"
     );
     store.execute_batch(&fill).unwrap();
     store.execute_batch("COMMIT").unwrap();

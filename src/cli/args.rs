@@ -20,8 +20,8 @@ use crate::sandbox::inside;
 
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable", "rm"]),
-    ("Talking", &["send", "inbox", "read", "channel", "owed", "cancel", "retry"]),
-    ("Watching", &["status", "logs", "trace", "report"]),
+    ("Talking", &["send", "chat", "inbox", "read", "channel", "owed", "cancel", "retry"]),
+    ("Watching", &["status", "logs", "trace", "report", "top", "web"]),
     ("Steering", &["cycle", "interrupt", "shell", "allow", "budget", "approve", "reject"]),
     ("What agents know", &["habits", "memory", "task", "decision"]),
     ("The machine", &["doctor", "image", "store", "demo"]),
@@ -68,6 +68,11 @@ pub enum Command {
     },
     /// Send a message, and print its id once it is on disk
     Send(Send),
+    /// Talk with an agent or in a channel, and watch the work as it happens
+    Chat {
+        #[arg(value_name = "NAME|#CHANNEL")]
+        place: String,
+    },
     /// List what agents wrote to you, and mark it read
     Inbox {
         /// Only what you have not read
@@ -126,6 +131,17 @@ pub enum Command {
         since: Moment,
         #[command(flatten)]
         json: Json,
+    },
+    /// Watch and steer the team in a terminal
+    Top,
+    /// Serve a page for watching and steering the team, and Prometheus metrics, on this machine
+    Web {
+        /// 0 takes any that is free
+        #[arg(long, default_value_t = 4818, value_name = "N")]
+        port: u16,
+        /// Replace the token, so that earlier links stop working
+        #[arg(long)]
+        new_token: bool,
     },
     /// Have an agent hand off to a fresh session
     Cycle {

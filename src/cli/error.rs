@@ -8,6 +8,7 @@ use crate::message::{BadName, MessageId, Name};
 use crate::sandbox::SandboxError;
 use crate::store::{Refusal, StoreError};
 use crate::supervisor::Failure;
+use crate::ui::UiError;
 use crate::view::{Line, TROUBLE};
 
 pub type Result<T = (), E = CliError> = std::result::Result<T, E>;
@@ -70,6 +71,10 @@ pub enum CliError {
     BadImage(String),
     #[error("no build has replaced {0}, so there is nothing to go back to")]
     NoPreviousImage(String),
+    #[error("this needs a terminal")]
+    NoTerminal(&'static str),
+    #[error("cannot listen on port {port}: {cause}")]
+    Port { port: u16, cause: io::Error },
     #[error("nothing was removed")]
     NotConfirmed,
     #[error("the demo did not finish: {0}")]
@@ -84,6 +89,15 @@ pub enum CliError {
     /// Whoever reads the output has closed it, as `head` does.
     #[error("the output is closed")]
     ReaderLeft,
+}
+
+impl From<UiError> for CliError {
+    fn from(error: UiError) -> Self {
+        match error {
+            UiError::Store(error) => error.into(),
+            UiError::Io(cause) => Self::io("keep the view up")(cause),
+        }
+    }
 }
 
 impl CliError {
@@ -109,7 +123,7 @@ impl CliError {
             Self::ReaderLeft => 0,
             Self::CommandFailed(code) => *code,
             Self::Usage(help) if !help.use_stderr() => 0,
-            Self::Usage(_) | Self::NotConfirmed | Self::BadInput(_) | Self::BadName(_) => USAGE,
+            Self::Usage(_) | Self::NotConfirmed | Self::NoTerminal(_) | Self::BadInput(_) | Self::BadName(_) => USAGE,
             Self::Config(_) | Self::Key(_) | Self::NoAgents | Self::NoBoard(_) | Self::ChecksFailed(_) => {
                 BAD_CONFIGURATION
             }
@@ -136,7 +150,7 @@ impl CliError {
                 | StoreError::Superseded => UNAVAILABLE,
             },
             Self::Daemon(DaemonError::AlreadyRunning(_)) | Self::NoReplyYet(_) => TRY_AGAIN,
-            Self::Daemon(DaemonError::Io(_)) | Self::Io { .. } => IO_ERROR,
+            Self::Daemon(DaemonError::Io(_)) | Self::Io { .. } | Self::Port { .. } => IO_ERROR,
             Self::Daemon(DaemonError::Failed(Failure::KeepsDying { .. }))
             | Self::Sandbox(_)
             | Self::NoSystemd

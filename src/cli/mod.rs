@@ -10,6 +10,7 @@ mod error;
 mod examples;
 mod follow;
 mod habits;
+mod live;
 mod mail_args;
 mod memory;
 mod new;
@@ -60,6 +61,9 @@ fn run(command: Command) -> Result {
         Command::Enable(agents) => running::enable(&home, &chosen(&home, &agents)?),
         Command::Disable(agents) => running::disable(&home, &chosen(&home, &agents)?),
         Command::Send(send) => talking::send(&home, send),
+        Command::Chat { place } => live::chat(&home, &place),
+        Command::Top => live::top(&home),
+        Command::Web { port, new_token } => live::web(&home, port, new_token),
         Command::Inbox { unread, last, json } => reading::inbox(&home, if unread { 0 } else { last }, json.json),
         Command::Read(read) => reading::read(&home, read),
         Command::Channel(command) => reading::channel(&home, command),

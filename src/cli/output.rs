@@ -27,6 +27,10 @@ pub fn has_screen() -> bool {
     io::stdout().is_terminal()
 }
 
+pub fn has_colour() -> bool {
+    takes_colour(&io::stdout())
+}
+
 /// To standard error, for the person and not for a pipe.
 pub fn remark(line: impl Into<Line>) {
     let _ = write(io::stderr().lock(), &line.into());
@@ -40,6 +44,10 @@ pub fn read_answer() -> Result<String> {
 }
 
 fn write(mut stream: impl Write + IsTerminal, line: &Line) -> io::Result<()> {
-    let colour = stream.is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let colour = takes_colour(&stream);
     stream.write_all((line.render(colour) + "\n").as_bytes())
+}
+
+fn takes_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }

@@ -33,7 +33,7 @@ pub fn inbox(home: &Home, read_limit: u64, json: bool) -> Result {
         return Ok(());
     }
     store.mark_read(&unread)?;
-    if let more @ 1.. = store.standing(store.me())?.queued {
+    if let more @ 1.. = store.standing(store.me())?.counts.queued {
         remark(format!("{more} more are unread; `verger inbox --unread` lists the next of them."));
     }
     Ok(())

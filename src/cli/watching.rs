@@ -10,7 +10,7 @@ use crate::config::Home;
 use crate::event::Moment;
 use crate::message::{Message, MessageId, Name, first_line};
 use crate::store::{Progress, Stage, Store, StoreError};
-use crate::view::{AgentView, DIM, Line, Report, STRONG, all_agents, entry_lines, local_time, status_table, table};
+use crate::view::{AgentView, DIM, Daemons, Line, Report, STRONG, entry_lines, local_time, status_table, table};
 
 pub fn status(home: &Home, name: Option<&str>, json: bool) -> Result {
     let views = match open_store(home) {
@@ -38,13 +38,10 @@ pub fn status(home: &Home, name: Option<&str>, json: bool) -> Result {
 }
 
 fn read_views(home: &Home, store: &Store, name: Option<&str>) -> Result<Vec<AgentView>> {
-    let mut names = Vec::from_iter(name.map(|name| any_agent(home, store, name)).transpose()?);
-    for agent in if name.is_none() { all_agents(home, store)? } else { Vec::new() } {
-        let live =
-            store.instances_of(&agent)?.into_iter().filter_map(|(instance, is_live)| is_live.then_some(instance));
-        names.extend([agent].into_iter().chain(live));
-    }
-    Ok(names.iter().map(|name| AgentView::read(home, store, name)).collect::<Result<_, _>>()?)
+    Ok(match name {
+        Some(name) => vec![AgentView::read(home, store, &any_agent(home, store, name)?)?],
+        None => AgentView::read_all(home, store, &mut Daemons::new(home))?,
+    })
 }
 
 pub fn report(home: &Home, since: Moment, json: bool) -> Result {

@@ -32,6 +32,7 @@ pub struct Layer {
     pub me: Option<Spanned<Name>>,
     pub store: Option<Spanned<StoreUrl>>,
     pub board: Option<Spanned<bool>>,
+    pub notify: Option<Spanned<Vec<String>>>,
     pub prices: BTreeMap<Spanned<String>, Price>,
 }
 

@@ -104,6 +104,11 @@ impl Home {
         })
     }
 
+    /// `None` also while the file has a mistake.
+    pub fn team_cap(&self) -> Option<Usd> {
+        File::read(self.team_file()).ok()?.keys.budget.team_daily_usd.map(Spanned::into_inner)
+    }
+
     /// What a new agent would be launched with.
     pub fn default_launch(&self) -> Result<Launch, ConfigError> {
         Files::of_team(self)?.launch(String::new(), &[])
@@ -169,6 +174,7 @@ impl<'a> Files<'a> {
             ("me", keys.me.as_ref().map(Spanned::span)),
             ("store", keys.store.as_ref().map(Spanned::span)),
             ("board", keys.board.as_ref().map(Spanned::span)),
+            ("notify", keys.notify.as_ref().map(Spanned::span)),
             ("channels", keys.channels.keys().next().map(Spanned::span)),
             ("prices", keys.prices.keys().next().map(Spanned::span)),
             ("team_daily_usd", keys.budget.team_daily_usd.as_ref().map(Spanned::span)),
@@ -208,7 +214,22 @@ impl<'a> Files<'a> {
             start: self.get(|keys| &keys.may.start).cloned().unwrap_or(usual.start),
         };
         let schedules = self.get(|keys| &keys.schedule).filter(|_| !name.is_instance()).cloned().unwrap_or_default();
-        Charter { may, schedules: Schedule::with_distinct_keys(schedules), roles: Vec::new(), board: self.has_board() }
+        Charter {
+            may,
+            schedules: Schedule::with_distinct_keys(schedules),
+            roles: Vec::new(),
+            board: self.has_board(),
+            raises_alerts: !self.notify().is_empty(),
+        }
+    }
+
+    /// A program that is given by a path is found from the file.
+    fn notify(&self) -> Vec<String> {
+        let mut command = self.team.keys.notify.clone().map(Spanned::into_inner).unwrap_or_default();
+        if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
+            *program = self.team.source.resolve(program, &self.home.user).to_string_lossy().into_owned();
+        }
+        command
     }
 
     fn has_board(&self) -> bool {
@@ -225,6 +246,8 @@ impl<'a> Files<'a> {
             None => Some(6 * MINUTE),
         };
         Ok(Policy {
+            name: name.clone(),
+            notify: self.notify(),
             cycle_at: self.get(|keys| &keys.session.cycle_at).map_or(CycleAt::Default, |threshold| threshold.0),
             sleep_after: self.get(|keys| &keys.session.sleep_after).map_or(Some(5 * MINUTE), |pause| pause.0),
             stall_after,

@@ -65,6 +65,7 @@ pub struct Charter {
     /// Those that it is to choose among. There are none once it has a role.
     pub roles: Vec<Role>,
     pub board: bool,
+    pub raises_alerts: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -162,6 +163,9 @@ pub struct Limits {
 /// Settings that the supervisor follows. `None` is `off`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
+    pub name: Name,
+    /// A program and its arguments, or nothing.
+    pub notify: Vec<String>,
     pub cycle_at: CycleAt,
     pub sleep_after: Option<Duration>,
     pub stall_after: Option<Duration>,

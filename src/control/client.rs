@@ -22,14 +22,15 @@ pub fn knock(folder: &Path, agent: &Name) -> Option<OwnedFd> {
     at_socket(folder, agent, connect).ok()
 }
 
-pub struct Watch(BufReader<UnixStream>);
+/// With as much of a line as has come.
+pub struct Watch(BufReader<UnixStream>, String);
 
 impl Watch {
     /// `None` if no daemon runs for the agent.
     pub fn open(folder: &Path, agent: &Name) -> Option<Self> {
         let mut stream = UnixStream::from(knock(folder, agent)?);
         stream.set_nonblocking(false).and_then(|()| stream.write_all(b"w")).ok()?;
-        Some(Self(BufReader::new(stream)))
+        Some(Self(BufReader::new(stream), String::new()))
     }
 
     pub fn daemon(&self) -> io::Result<Pid> {
@@ -40,10 +41,25 @@ impl Watch {
     /// the daemon has ended, and an error that it was silent for this long.
     pub fn next(&mut self, patience: Option<Duration>) -> io::Result<Option<Vitals>> {
         self.0.get_ref().set_read_timeout(patience.map(|patience| patience.max(Duration::from_millis(1))))?;
-        let mut line = String::new();
-        match self.0.read_line(&mut line) {
+        self.read()
+    }
+
+    /// The same with no waiting, so an error means that nothing has changed.
+    pub fn latest(&mut self) -> io::Result<Option<Vitals>> {
+        self.0.get_ref().set_nonblocking(true)?;
+        let mut latest = self.read()?;
+        while latest.is_some()
+            && let Ok(next) = self.read()
+        {
+            latest = next;
+        }
+        Ok(latest)
+    }
+
+    fn read(&mut self) -> io::Result<Option<Vitals>> {
+        match self.0.read_line(&mut self.1) {
             Err(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(error),
-            _ => Ok(serde_json::from_str(&line).ok()),
+            _ => Ok(serde_json::from_str(&std::mem::take(&mut self.1)).ok()),
         }
     }
 }

@@ -12,6 +12,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 pub use client::{Watch, knock};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 pub use server::{Lock, serve};
 
@@ -29,6 +30,12 @@ pub struct Vitals {
     pub store_trouble: Option<String>,
     /// Which shared store it uses, if any.
     pub store_id: Option<String>,
+}
+
+/// The usual limit of 1,024 is used up by a container that holds every connection it may, or by watching a large team.
+pub fn allow_descriptors() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
 /// A socket's address holds only 107 bytes, so it is spelled through a descriptor of its folder.

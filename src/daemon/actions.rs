@@ -2,12 +2,14 @@
 
 use std::mem::{replace, take};
 
-use super::{Daemon, Input, footprint, now};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::{Daemon, DaemonError, Input, footprint, now};
 use crate::claude;
-use crate::event::{Inbox, State, Status};
+use crate::event::{Alert, AlertKind, Inbox, State, Status};
 use crate::habits::own_set;
 use crate::service;
-use crate::store::Store;
+use crate::store::{Store, StoreError};
 
 use crate::supervisor::{Action, Event, Reload};
 use crate::tools;
@@ -33,6 +35,26 @@ impl Daemon {
     pub(super) fn report(&mut self) {
         self.save_changes();
         self.publish();
+    }
+
+    /// Tells of a failure, and of whatever the last writes raised. A daemon that another has replaced has not failed.
+    pub(super) async fn say_last_words(
+        &mut self,
+        outcome: &Result<(), DaemonError>,
+        received: &mut UnboundedReceiver<Input>,
+    ) {
+        while let Ok(input) = received.try_recv() {
+            if let Input::Event(Event::Alert(alert)) = input {
+                self.herald.announce(alert, &self.config.policy);
+            }
+        }
+        if let Some(error) =
+            outcome.as_ref().err().filter(|error| !matches!(error, DaemonError::Store(StoreError::Superseded)))
+        {
+            let alert = Alert::new(AlertKind::Failed, format!("{} has failed", self.name), &error.to_string());
+            self.herald.announce(alert, &self.config.policy);
+        }
+        self.herald.finish().await;
     }
 
     pub(super) fn write(&self, line: String) {
@@ -126,6 +148,7 @@ impl Daemon {
             Action::ReadInbox => self.read_inbox(),
             // Its outcome is an event, which has to wait until the rest of these actions are done.
             Action::Reload => {}
+            Action::Notify(alert) => self.herald.announce(alert, &self.config.policy),
             Action::Exit(failure) => self.outcome = Some(failure.map_or(Ok(()), |failure| Err(failure.into()))),
         }
     }
@@ -169,7 +192,11 @@ impl Daemon {
     }
 
     fn publish(&mut self) {
-        let status = self.supervisor.status();
+        let status = Status {
+            daily_budget: Some(self.config.budget.daily),
+            notify_error: self.notify_error.clone(),
+            ..self.supervisor.status()
+        };
         if self.published.as_ref().is_none_or(|(last, _)| *last != status) {
             let same_state = self.published.take().filter(|(last, _)| last.state == status.state);
             let since = same_state.map_or_else(now, |(_, since)| since);

@@ -49,6 +49,10 @@ impl Clerk {
                 vitals.send_modify(|vitals| vitals.store_id = store.id());
                 while let Some(mut job) = store.next_of(&mut queue) {
                     alarm.insist(|| job(&store))?;
+                    store
+                        .take_alerts()
+                        .into_iter()
+                        .for_each(|alert| drop(inputs.send(Input::Event(Event::Alert(alert)))));
                     backlog.send_modify(|jobs| *jobs -= 1);
                     vitals.send_modify(|_| ());
                 }

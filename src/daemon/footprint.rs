@@ -3,8 +3,6 @@
 
 use std::fs;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
 /// To be called before any thread starts: glibc would give each a heap of its own.
 pub fn use_one_heap() {
     // SAFETY: this only sets a number in the allocator, under its own lock.
@@ -12,12 +10,6 @@ pub fn use_one_heap() {
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
-}
-
-/// A container that holds every connection it may would use up the usual limit of 1,024.
-pub fn allow_descriptors() {
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
 /// glibc keeps what a large request once needed unless it is asked not to.

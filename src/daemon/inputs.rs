@@ -23,6 +23,7 @@ impl Daemon {
             Input::Gateway(Report::Reserve { most, verdict }) => self.ledger.reserve(most, budget, verdict),
             Input::Gateway(Report::Settle { reserved, charge }) => self.ledger.settle(reserved, charge, budget),
             Input::ProbeEvery(period) => self.probe_period = period,
+            Input::Notified { error } => self.notify_error = error,
             Input::Fatal(error) => self.outcome = Some(Err(error.into())),
         }
     }

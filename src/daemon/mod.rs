@@ -8,6 +8,7 @@ mod container;
 mod files;
 mod footprint;
 pub mod git;
+mod herald;
 mod inputs;
 mod ledger;
 mod nursery;
@@ -32,6 +33,7 @@ pub use self::blueprint::blueprint;
 use self::clerk::Clerk;
 use self::container::{Keeper, Session};
 use self::files::Files;
+use self::herald::Herald;
 use self::ledger::Ledger;
 use self::nursery::Nursery;
 pub use self::nursery::remove_state;
@@ -77,6 +79,10 @@ enum Input {
     Due(Vec<DueCommand>),
     /// How often a shared store wants a sign of life.
     ProbeEvery(Option<Duration>),
+    /// The `notify` command has ended.
+    Notified {
+        error: Option<String>,
+    },
     Fatal(StoreError),
 }
 
@@ -91,6 +97,8 @@ struct Daemon {
     ledger: Ledger,
     nursery: Nursery,
     scribe: Scribe,
+    herald: Herald,
+    notify_error: Option<String>,
     /// That of the agent's own habits, as the supervisor has them.
     habits_version: i64,
     home: Home,
@@ -109,7 +117,7 @@ struct Daemon {
 /// Supervises one agent until it is told to stop, or gives up.
 pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     footprint::use_one_heap();
-    footprint::allow_descriptors();
+    control::allow_descriptors();
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     if name.is_instance() {
         rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::TERM))
@@ -137,6 +145,8 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let mut daemon = Daemon {
         supervisor: Supervisor::new(config.policy.clone(), stagger, now()),
         nursery: Nursery::new(home.clone(), clerk.clone()),
+        herald: Herald::new(&home, inputs.clone()),
+        notify_error: None,
         keeper: Keeper::new(home.clone(), name.clone(), config.policy.network.clone(), clerk.clone(), inputs),
         ledger: Ledger::new(clerk.clone()),
         scribe: Scribe::new(clerk.clone()),
@@ -168,6 +178,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         if let Some(outcome) = daemon.outcome.take() {
             daemon.nursery.stop().await;
             daemon.clerk.finish().await;
+            daemon.say_last_words(&outcome, &mut received).await;
             return outcome;
         }
         let tick = watchdog.into_iter().chain(daemon.probe_period).min();

@@ -59,11 +59,11 @@ impl Nursery {
         }
     }
 
-    pub async fn stop(self) {
+    pub async fn stop(&mut self) {
         for (told, _) in self.children.values().filter(|(told, _)| *told.borrow() == Wanted::Running) {
             told.send_replace(Wanted::Stopped);
         }
-        for (_told, task) in self.children.into_values() {
+        for (_told, task) in std::mem::take(&mut self.children).into_values() {
             let _ = timeout(STOP_PATIENCE, task).await;
         }
     }

@@ -1,6 +1,7 @@
 //! What a session does, and what is recorded of it.
 
 mod activity;
+mod alert;
 mod conversation;
 mod session;
 mod spend;
@@ -8,6 +9,7 @@ mod status;
 mod time;
 
 pub use activity::{Activity, Cause, MAX_RECORDED};
+pub use alert::{Alert, AlertKind};
 pub use conversation::{
     Blame, Change, Clearing, CycleReason, Ending, Handoff, HandoffAuthor, Inbox, Order, Recovered, SessionRecord,
     Transcript,

@@ -3,7 +3,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Moment;
+use super::{Moment, Usd};
 use crate::config::{Endpoint, Grant, Network};
 
 /// What a daemon publishes of itself.
@@ -25,6 +25,10 @@ pub struct Status {
     pub refused: Vec<RefusedHost>,
     /// MCP servers that did not work when they were last tried, each with the reason.
     pub failed_servers: BTreeMap<String, String>,
+    /// As it is written, with no raises.
+    pub daily_budget: Option<Usd>,
+    /// Why the `notify` command failed when it last ran.
+    pub notify_error: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +106,19 @@ pub enum WaitReason {
     Podman,
     Image,
     Setup,
+}
+
+impl State {
+    pub const ALL: [Self; 8] = [
+        Self::Failed,
+        Self::Waiting,
+        Self::Working,
+        Self::Cycling,
+        Self::Starting,
+        Self::Idle,
+        Self::Asleep,
+        Self::Stopped,
+    ];
 }
 
 impl fmt::Display for State {

@@ -3,27 +3,10 @@
 use super::database::Durability;
 use super::memories::MIND;
 use super::sql::{Json, params};
-use super::{Instance, Result, Store, Write};
+use super::{Result, Store, Write};
 use crate::config::{Charter, Roster};
-use crate::event::{Moment, Order, SessionRecord, Status, Usd};
-use crate::message::{MessageId, Name, Voice, joined};
-
-/// What the store knows of an agent, whether or not its daemon runs.
-#[derive(Debug, Default)]
-pub struct Standing {
-    pub status: Status,
-    pub state_since: Option<Moment>,
-    pub session: Option<SessionRecord>,
-    pub queued: u64,
-    pub oldest_queued_at: Option<Moment>,
-    pub set_aside: u64,
-    pub held: u64,
-    pub failed_commands: Vec<String>,
-    /// Messages that it has read and not answered.
-    pub owes: u64,
-    pub spent_today: Usd,
-    pub instance: Option<Instance>,
-}
+use crate::event::{Moment, Order, Status};
+use crate::message::{Name, Voice, joined};
 
 impl Store {
     /// Makes these names and channels known, so that they can be written to.
@@ -104,43 +87,10 @@ impl Store {
         self.charter.borrow().board
     }
 
-    pub fn standing(&self, agent: &Name) -> Result<Standing> {
-        let (status, state_since) = self.published(agent)?;
-        let (queued, oldest, held): (u64, Option<MessageId>, u64) = self.db.one(
-            "SELECT count(*), min(message) FILTER (WHERE urgency > 0), count(*) FILTER (WHERE is_held = 1)
-             FROM deliveries WHERE recipient = $1 AND stage = 'queued'",
-            params![agent],
-        )?;
-        let (oldest_queued_at, set_aside, owes) = self.db.one(
-            "SELECT (SELECT sent_at FROM messages WHERE id = $2),
-                    (SELECT count(*) FROM deliveries WHERE recipient = $1 AND stage = 'set_aside'),
-                    (SELECT count(*) FROM deliveries WHERE recipient = $1 AND owed = 1 AND seen_at IS NOT NULL)",
-            params![agent, oldest],
-        )?;
-        let instance = self.instance(agent)?;
-        Ok(Standing {
-            status,
-            state_since,
-            session: self.session_of(agent)?,
-            queued,
-            oldest_queued_at,
-            set_aside,
-            held,
-            owes,
-            failed_commands: self
-                .db
-                .all("SELECT error FROM schedules WHERE owner = $1 AND error IS NOT NULL", params![agent])?,
-            spent_today: instance.as_ref().map_or_else(|| self.spent_today(agent), |instance| Ok(instance.spent))?,
-            instance,
-        })
-    }
-
     /// The status that the agent's daemon last gave, and since when it had been in that state.
     pub fn published(&self, agent: &Name) -> Result<(Status, Option<Moment>)> {
         let query = "SELECT status, state_since FROM agents WHERE name = $1 AND status IS NOT NULL";
-        // One that cannot be read must not take the whole team's status with it.
-        let read = |(status, since): (String, _)| Some((serde_json::from_str(&status).ok()?, since));
-        Ok(self.db.first(query, params![agent])?.and_then(read).unwrap_or_default())
+        Ok(readable(self.db.first(query, params![agent])?))
     }
 
     pub fn publish(&self, status: &Status, state_since: Moment) -> Result<()> {
@@ -170,4 +120,9 @@ impl Write<'_> {
                       ON CONFLICT (name) DO UPDATE SET is_agent = $2, is_gone = 0";
         self.db.run(upsert, params![name, voice == Voice::Agent])
     }
+}
+
+/// A status that cannot be read must not take the whole team's with it.
+pub(super) fn readable(stored: Option<(String, Option<Moment>)>) -> (Status, Option<Moment>) {
+    stored.and_then(|(status, since)| Some((serde_json::from_str(&status).ok()?, since))).unwrap_or_default()
 }

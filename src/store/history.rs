@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::operations::PRUNE_MAIL;
-use super::sql::{FromRow, Json, Row, params};
+use super::sql::{FromRow, Json, Row, columns, params};
 use super::{Result, Store, Write};
 use crate::event::{Activity, Moment};
 use crate::message::Name;
@@ -25,6 +25,16 @@ pub struct Entry {
     pub activity: Activity,
 }
 
+/// How full an agent's context was.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    pub at: Moment,
+    pub session: i64,
+    pub tokens: u64,
+}
+
+columns!(Reading { at, session, tokens });
+
 impl FromRow for Entry {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (number, session, at, Json(activity)) = FromRow::from_row(row)?;
@@ -38,6 +48,22 @@ impl Store {
         let query = "SELECT number, session, at, body FROM activity WHERE owner = $1 AND number > $2
                      ORDER BY number LIMIT $3";
         self.db.all(query, params![agent, after, PAGE])
+    }
+
+    /// The latest entries from before the one with this number, newest first.
+    pub fn history_before(&self, agent: &Name, before: i64, limit: u32) -> Result<Vec<Entry>> {
+        let query = "SELECT number, session, at, body FROM activity WHERE owner = $1 AND number < $2 ORDER BY number DESC LIMIT $3";
+        self.db.all(query, params![agent, before, i64::from(limit)])
+    }
+
+    /// Over its latest entries, oldest first, and only where it changed.
+    pub fn context_readings(&self, agent: &Name, entries: u32) -> Result<Vec<Reading>> {
+        let query = "SELECT at, session, context FROM activity WHERE owner = $1 ORDER BY number DESC LIMIT $2";
+        let mut readings: Vec<Reading> = self.db.all(query, params![agent, i64::from(entries)])?;
+        readings.retain(|reading| reading.tokens > 0);
+        readings.reverse();
+        readings.dedup_by_key(|reading| (reading.session, reading.tokens));
+        Ok(readings)
     }
 
     pub fn each_entry_since(&self, agent: &Name, since: Moment, mut take: impl FnMut(Entry)) -> Result<()> {
@@ -65,9 +91,10 @@ impl Write<'_> {
             _ => None,
         };
         self.db.run(
-            "INSERT INTO activity (owner, number, session, at, body, public)
+            "INSERT INTO activity (owner, number, session, at, body, public, context)
              VALUES ($1, coalesce((SELECT number FROM activity WHERE owner = $1 ORDER BY number DESC LIMIT 1), 0) + 1,
-                     (SELECT number FROM sessions WHERE owner = $1 ORDER BY number DESC LIMIT 1), $2, $3, $4)",
+                     (SELECT number FROM sessions WHERE owner = $1 ORDER BY number DESC LIMIT 1), $2, $3, $4,
+                     (SELECT context_tokens FROM sessions WHERE owner = $1 ORDER BY number DESC LIMIT 1))",
             params![self.me, self.now, Json(activity), public],
         )?;
         self.store.recorded.update(|count| count + 1);

@@ -1,5 +1,6 @@
 //! Which daemon holds an agent, on which host, and how it hears of news.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -53,9 +54,14 @@ impl Store {
     }
 
     pub fn elsewhere(&self, agent: &Name) -> Result<Option<Elsewhere>> {
-        let query = "SELECT host_name, heard_at, greatest(heard_at + lease_life - clock(), 0) FROM agents
-                     WHERE name = $1 AND host <> $2";
-        if self.is_shared() { self.db.first(query, params![agent, self.host.id]) } else { Ok(None) }
+        Ok(self.elsewhere_between(agent.as_str(), agent.as_str())?.remove(agent))
+    }
+
+    pub(super) fn elsewhere_between(&self, first: &str, last: &str) -> Result<BTreeMap<Name, Elsewhere>> {
+        let query = "SELECT name, host_name, heard_at, greatest(heard_at + lease_life - clock(), 0) FROM agents
+                     WHERE name BETWEEN $1 AND $2 AND host <> $3";
+        let found = if self.is_shared() { self.db.all(query, params![first, last, self.host.id])? } else { Vec::new() };
+        Ok(found.into_iter().collect())
     }
 
     pub fn refuse_if_running_elsewhere(&self, agent: &Name) -> Result<()> {
@@ -83,6 +89,16 @@ impl Store {
             Some(server) => server.idle(queue.recv()),
             None => queue.blocking_recv(),
         }
+    }
+
+    /// Has the next write to a shared store, by anybody, end `await_any_write`. One that has begun already does not.
+    pub fn ask_for_next_write(&self) -> Result<()> {
+        self.db.require_server()?.ask_for_next_write()
+    }
+
+    /// Says whether there was one in time.
+    pub fn await_any_write(&self, patience: Duration) -> bool {
+        self.db.server().is_some_and(|server| server.await_news(patience))
     }
 
     /// Returns when an agent on another host has written something, or may have. The first call returns at once.

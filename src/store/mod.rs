@@ -7,6 +7,7 @@
 //! meant, where it might otherwise walk a whole history in order of id. `tests/scale.rs` holds them to it.
 
 mod agents;
+mod alerts;
 mod board;
 mod changes;
 mod channels;
@@ -34,6 +35,7 @@ mod sessions;
 mod spend;
 mod sql;
 mod sqlite;
+mod standing;
 
 #[cfg(test)]
 mod tests;
@@ -42,10 +44,9 @@ use std::cell::{Cell, RefCell};
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-pub use agents::Standing;
 pub use board::{ProposalFilter, TaskFilter};
 pub use channels::ChannelView;
-pub use history::Entry;
+pub use history::{Entry, Reading};
 pub use instances::Instance;
 use jiff::Timestamp;
 pub use leases::Elsewhere;
@@ -58,6 +59,8 @@ pub use schedules::DueCommand;
 pub use sending::Receipt;
 pub use sessions::Resumption;
 pub use spend::DaySpend;
+pub use sqlite::bell_of;
+pub use standing::Standing;
 
 use self::database::{Company, Database, Durability, Lease};
 use self::postgres::Postgres;
@@ -65,7 +68,7 @@ use self::sql::damaged;
 use self::sqlite::Sqlite;
 use crate::board::Objection;
 use crate::config::{Access, Charter, Host, Location};
-use crate::event::Moment;
+use crate::event::{Alert, Moment};
 use crate::message::{Name, Voice};
 
 /// Each takes the tables from the format before it to its own. Released ones never change.
@@ -117,6 +120,7 @@ pub struct Store {
     charter: RefCell<Charter>,
     /// Counts this agent's history entries, to know when to prune.
     recorded: Cell<i64>,
+    alerts: RefCell<Vec<Alert>>,
 }
 
 impl Store {
@@ -166,7 +170,17 @@ impl Store {
     }
 
     fn over(db: Database, me: Name, voice: Voice, host: Host, doorbell: Doorbell) -> Self {
-        Self { db, me, voice, host, lease: None, doorbell, charter: RefCell::default(), recorded: Cell::new(0) }
+        Self {
+            db,
+            me,
+            voice,
+            host,
+            lease: None,
+            doorbell,
+            charter: RefCell::default(),
+            recorded: Cell::new(0),
+            alerts: RefCell::default(),
+        }
     }
 
     /// `body` runs a second time if its first meets another write.
@@ -189,9 +203,11 @@ impl Store {
     ) -> Result<T> {
         let outcome = self.db.begin(durability, company, self.lease.as_ref()).and_then(|()| {
             let now = Timestamp::now().into();
-            let mut write = Write { store: self, db: &self.db, me: &self.me, now, company, rung: Vec::new() };
+            let mut write =
+                Write { store: self, db: &self.db, me: &self.me, now, company, rung: Vec::new(), alerts: Vec::new() };
             let value = body(&mut write)?;
             self.db.commit(self.lease.as_ref())?;
+            self.alerts.borrow_mut().append(&mut write.alerts);
             // The doorbells close only now. The kernel does the same if this process is killed first.
             drop(write);
             Ok(value)
@@ -208,6 +224,7 @@ struct Write<'a> {
     now: Moment,
     company: Company,
     rung: Vec<OwnedFd>,
+    alerts: Vec<Alert>,
 }
 
 impl Write<'_> {

@@ -200,6 +200,8 @@ CREATE TABLE activity (
     body    TEXT NOT NULL,
     -- The part that `may.read` shows to others.
     public  TEXT,
+    -- The session's, in tokens.
+    context INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (owner, number)
 ) STRICT;
 

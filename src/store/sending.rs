@@ -416,6 +416,6 @@ self.db.named(&QUEUE_LENGTH));
         if copy.urgency.wakes() || due_at.is_some() {
             self.wake(&copy.recipient);
         }
-        Ok(())
+        self.alert_if_for_person(id, post, copy)
     }
 }

@@ -53,6 +53,7 @@ impl Store {
     pub fn settle(&self, reserved: Usd, charge: Charge, budget: Budget) -> Result<bool> {
         self.write(Durability::Crash, |write| {
             write.settle_request(write.me, reserved, charge)?;
+            write.alert_if_near(budget, charge.cost)?;
             Ok(self.over_budget(budget)?.is_none())
         })
     }
@@ -93,6 +94,15 @@ impl Store {
     pub fn spent_since(&self, agent: &Name, since: Moment) -> Result<Usd> {
         self.db.one(
             "SELECT CAST(coalesce(sum(cost), 0) AS BIGINT) FROM recent_spend WHERE owner = $1 AND minute >= $2 / 60000",
+            params![agent, since],
+        )
+    }
+
+    /// Of one agent or of all, by the start of each hour that has any.
+    pub fn spend_by_hour(&self, agent: Option<&Name>, since: Moment) -> Result<Vec<(Moment, Usd)>> {
+        self.db.all(
+            "SELECT minute / 60 * 3600000, CAST(sum(cost) AS BIGINT) FROM principals p CROSS JOIN recent_spend
+             WHERE p.name BETWEEN coalesce($1, 'a') AND coalesce($1, '{') AND owner = p.name AND minute >= $2 / 60000 GROUP BY 1 ORDER BY 1",
             params![agent, since],
         )
     }

@@ -20,6 +20,8 @@ pub enum Deadline {
     News,
     /// Clearing up for a stop has taken too long.
     Stop,
+    /// An alert that was held back is due.
+    Alert,
 }
 
 #[derive(Default)]

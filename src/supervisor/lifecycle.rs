@@ -186,6 +186,7 @@ impl Supervisor {
             Wanted::Running => None,
         };
         self.record(failure.as_ref().map_or(Activity::Stopped, |why| Activity::Failed { reason: why.to_string() }));
+        self.send_alerts(true);
         self.phase = Phase::Ended;
         self.deadlines = Deadlines::default();
         self.actions.push(Action::Exit(failure));

@@ -13,6 +13,7 @@
 //! recovery and cycling are one path. Handlers only note facts; `advance` then takes the next step
 //! from whatever is true.
 
+mod alerts;
 mod approval;
 mod cycling;
 mod deadlines;
@@ -32,6 +33,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 use std::time::Duration;
 
+use self::alerts::Alerts;
 use self::cycling::Cycle;
 use self::deadlines::{Deadline, Deadlines};
 use self::health::Setbacks;
@@ -41,8 +43,8 @@ use self::session::Live;
 use crate::board::Admission;
 use crate::config::Policy;
 use crate::event::{
-    Activity, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RefusedHost, RequestId, SessionEvent,
-    SessionRecord, State, Status, Ticket, Wait, WaitReason,
+    Activity, Alert, Blame, Change, Clearing, HookAnswer, Inbox, Moment, Recovered, RefusedHost, RequestId,
+    SessionEvent, SessionRecord, State, Status, Ticket, Wait, WaitReason,
 };
 use crate::habits::HabitSet;
 use crate::message::{Delivery, MessageId, Urgency};
@@ -99,6 +101,8 @@ pub enum Event {
     KeyChanged,
     /// The proxy did not let a request through.
     Refused(RefusedHost),
+    /// Something for the operator, which the store has found.
+    Alert(Alert),
     /// A build of the agent's image, or the set-up of its workspace, has ended, well or not.
     Prepared,
 }
@@ -143,6 +147,8 @@ pub enum Action {
     /// Fire the schedules and deadlines that have come due, and then read the inbox.
     RunDue,
     Reload,
+    /// Run the operator's `notify` command.
+    Notify(Alert),
     Exit(Option<Failure>),
 }
 
@@ -212,6 +218,7 @@ pub struct Supervisor {
     refused: Vec<RefusedHost>,
     claude_version: Option<String>,
     failed_servers: BTreeMap<String, String>,
+    alerts: Alerts,
 }
 
 impl Supervisor {
@@ -246,6 +253,7 @@ impl Supervisor {
             refused: Vec::new(),
             claude_version: None,
             failed_servers: BTreeMap::new(),
+            alerts: Alerts::default(),
         }
     }
 
@@ -257,6 +265,9 @@ impl Supervisor {
         if self.phase != Phase::Ended {
             self.note(event);
             self.advance();
+        }
+        if self.phase != Phase::Ended {
+            self.review_alerts();
         }
         take(&mut self.actions)
     }
@@ -305,6 +316,7 @@ impl Supervisor {
             Event::Reloaded(outcome) => self.on_reloaded(outcome),
             Event::OwnHabits(habits) => self.on_own_habits(*habits),
             Event::KeyChanged => self.retry_soon(),
+            Event::Alert(alert) => self.alert(alert),
             Event::Refused(host) => self.on_refused(host),
             Event::Prepared if self.waits_for(WaitReason::Image) || self.waits_for(WaitReason::Setup) => {
                 self.end_wait()
@@ -321,7 +333,7 @@ impl Supervisor {
             Deadline::Stall => self.on_stall(),
             Deadline::Wait => self.end_wait(),
             Deadline::News if self.live.turn.is_none() && self.live.background == 0 => self.save(Change::Rested),
-            Deadline::Restart | Deadline::News => {}
+            Deadline::Restart | Deadline::News | Deadline::Alert => {}
             Deadline::Stop => self.exit(),
         }
     }

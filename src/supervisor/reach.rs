@@ -6,7 +6,7 @@ use std::mem::take;
 
 use super::Supervisor;
 use crate::briefing::notices;
-use crate::event::{Activity, RefusedHost};
+use crate::event::{Activity, Alert, AlertKind, RefusedHost};
 use crate::message::{envelope, first_line};
 
 const MAX_REFUSED: usize = 20;
@@ -21,6 +21,12 @@ impl Supervisor {
         }
         if self.refused.extract_if(.., |known| known.to == host.to).count() == 0 {
             self.record(Activity::Refused { host: host.clone() });
+            let text = format!(
+                "{}; `verger allow {} --refused` picks from such hosts",
+                notices::why_refused(&host),
+                self.policy.name
+            );
+            self.alert(Alert::new(AlertKind::RefusedHost, format!("{} was refused a host", self.policy.name), &text));
         }
         self.refused.push(host);
         self.refused.drain(..self.refused.len().saturating_sub(MAX_REFUSED));

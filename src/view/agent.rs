@@ -1,21 +1,18 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
-use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::slice;
 
-use jiff::Timestamp;
-use rustix::process::Pid;
+use anstyle::Style;
 use serde::Serialize;
 
-use super::text::{DIM, GOOD, Line, NOTABLE, PLAIN, STRONG, TROUBLE, local_time, table, tokens};
+use super::daemons::{Daemon, Daemons};
+use super::history::call_line;
+use super::text::{DIM, GOOD, Line, NOTABLE, PLAIN, STRONG, TROUBLE, age, local_time, table, tokens};
 use crate::config::{Endpoint, Home};
-use crate::control::{Vitals, Watch};
-use crate::event::{Moment, State, Status, Usd, Wait, WaitReason, brief_duration};
+use crate::control::Vitals;
+use crate::event::{Activity, Moment, State, Status, Usd, Wait, WaitReason};
 use crate::message::Name;
-use crate::store::{self, Elsewhere, Standing, Store, StoreError};
+use crate::store::{self, Standing, Store, StoreError};
 
-/// A daemon answers in well under a millisecond, unless it is frozen.
-const DAEMON_PATIENCE: Duration = Duration::from_secs(2);
 /// How many refused hosts the table names.
 const SHOWN_HOSTS: usize = 3;
 
@@ -42,6 +39,10 @@ pub struct AgentView {
     pub held: u64,
     /// Messages that it has read and not answered.
     pub owes: u64,
+    /// Answers that it waits for.
+    pub awaits: u64,
+    /// The call that it made last, if it is at work and has done nothing since.
+    pub tool: Option<String>,
     /// For an instance.
     pub started_by: Option<Name>,
     pub allowance_usd: Option<Usd>,
@@ -53,6 +54,9 @@ pub struct AgentView {
     #[serde(skip)]
     pub waits_for: Option<WaitReason>,
     pub spent_today_usd: Usd,
+    /// Today's, with any raises; for an instance, its allowance.
+    pub budget_usd: Option<Usd>,
+    pub notify_error: Option<String>,
     pub config_error: Option<String>,
     pub change_pending: bool,
     pub refused_hosts: Vec<Endpoint>,
@@ -70,36 +74,48 @@ pub struct AgentView {
 
 impl AgentView {
     pub fn read(home: &Home, store: &Store, name: &Name) -> store::Result<Self> {
-        let daemon = Daemon::ask(home, name);
-        Ok(Self::of(home, name, daemon.using(store), store.standing(name)?, store.elsewhere(name)?))
+        let mut daemons = Daemons::new(home);
+        daemons.refresh(slice::from_ref(name));
+        Ok(Self::of(home, name, using(daemons.get(name), store), store.standing(name)?))
+    }
+
+    /// Every agent of every host, each followed by its live instances.
+    pub fn read_all(home: &Home, store: &Store, daemons: &mut Daemons) -> store::Result<Vec<Self>> {
+        let mut standings = store.standings()?;
+        let here = BTreeSet::from_iter(home.agents());
+        let known = standings.keys().filter(|name| store.is_shared() || here.contains(&name.base()));
+        let mut names = Vec::from_iter(here.iter().chain(known).cloned().collect::<BTreeSet<_>>());
+        names.sort_by_cached_key(|name| (name.base(), name.as_str().len()));
+        daemons.refresh(&names);
+        let view =
+            |name| Self::of(home, name, using(daemons.get(name), store), standings.remove(name).unwrap_or_default());
+        Ok(names.iter().map(view).collect())
     }
 
     /// What its daemon says while the store cannot be reached. `None` if it has none here.
     pub fn without_store(home: &Home, name: &Name, error: &StoreError) -> Option<Self> {
-        let mut daemon = Daemon::ask(home, name);
-        daemon.vitals.as_mut()?.as_mut().ok()?.store_trouble.get_or_insert_with(|| error.to_string());
-        Some(Self::of(home, name, daemon, Standing::default(), None))
+        let mut daemons = Daemons::new(home);
+        daemons.refresh(slice::from_ref(name));
+        let mut daemon = daemons.get(name)?;
+        daemon.vitals.as_mut()?.store_trouble.get_or_insert_with(|| error.to_string());
+        Some(Self::of(home, name, Some(daemon), Standing::default()))
     }
 
-    fn of(
-        home: &Home,
-        name: &Name,
-        Daemon { vitals, pid }: Daemon,
-        standing: Standing,
-        elsewhere: Option<Elsewhere>,
-    ) -> Self {
+    fn of(home: &Home, name: &Name, daemon: Option<Daemon>, standing: Standing) -> Self {
+        let Standing { counts, elsewhere, .. } = standing;
         let stored = standing.status.clone();
-        let Status { mut refused, mut failed_servers, claude_version, .. } = stored.clone();
-        let daemon_version = vitals.as_ref().and_then(|vitals| Some(vitals.as_ref().ok()?.version.clone()));
+        let Status { mut refused, mut failed_servers, claude_version, mut daily_budget, .. } = stored.clone();
+        let vitals = daemon.as_ref().map(|daemon| daemon.vitals.clone());
+        let daemon_version = vitals.as_ref().and_then(|vitals| Some(vitals.as_ref()?.version.clone()));
         let only =
             |state, detail: Option<&str>| Status { state, detail: detail.map(str::to_owned), ..Status::default() };
         let status = match vitals {
-            Some(Ok(Vitals { store_trouble: Some(trouble), .. })) => {
+            Some(Some(Vitals { store_trouble: Some(trouble), .. })) => {
                 Status { state: State::Waiting, wait: Some(Wait::new(WaitReason::Store, trouble)), ..stored }
             }
-            Some(Ok(Vitals { ready: true, .. })) => stored,
-            Some(Ok(_)) => only(State::Starting, None),
-            Some(Err(_)) => Status { detail: Some("its daemon does not answer".to_owned()), wait: None, ..stored },
+            Some(Some(Vitals { ready: true, .. })) => stored,
+            Some(Some(_)) => only(State::Starting, None),
+            Some(None) => Status { detail: Some("its daemon does not answer".to_owned()), wait: None, ..stored },
             None if let Some(there) = &elsewhere => match there.heard_at {
                 Some(at) if !there.is_alive() => only(
                     State::Stopped,
@@ -117,6 +133,7 @@ impl AgentView {
             None => {
                 let config = home.load_agent(name);
                 if let Ok(config) = &config {
+                    daily_budget = Some(config.budget.daily);
                     refused.retain(|host| host.stands(&config.policy.network));
                     failed_servers.retain(|server, _| config.policy.servers.contains(server));
                 }
@@ -140,30 +157,61 @@ impl AgentView {
             until: status.wait.as_ref().filter(|wait| !wait.is_progress()).and_then(|wait| wait.until),
             detail: status.wait.map(|wait| wait.detail),
             since: standing.state_since.filter(|_| status.state == standing.status.state),
-            session: standing.session.as_ref().map(|session| session.number),
-            context_tokens: standing.session.as_ref().map_or(0, |session| session.context_tokens),
-            context_window: standing.session.and_then(|session| session.window),
-            queued: standing.queued,
-            oldest_queued_at: standing.oldest_queued_at,
-            set_aside: standing.set_aside,
-            held: standing.held,
-            owes: standing.owes,
+            session: standing.session,
+            context_tokens: standing.context_tokens,
+            context_window: standing.context_window,
+            awaits: counts.awaits,
+            tool: match &standing.latest {
+                Some(Activity::Called { tool, subject, .. }) if status.state == State::Working => {
+                    Some(call_line(tool, subject).render(false))
+                }
+                _ => None,
+            },
+            budget_usd: standing
+                .instance
+                .as_ref()
+                .map(|own| own.allowance)
+                .or(daily_budget.map(|daily| daily + counts.raised_today)),
+            notify_error: status.notify_error,
+            queued: counts.queued,
+            oldest_queued_at: counts.oldest_queued_at,
+            set_aside: counts.set_aside,
+            held: counts.held,
+            owes: counts.owes,
             allowance_usd: standing.instance.as_ref().map(|instance| instance.allowance),
             has_ended: standing.instance.as_ref().is_some_and(|instance| !instance.is_live),
             started_by: standing.instance.map(|instance| instance.starter),
-            spent_today_usd: standing.spent_today,
+            spent_today_usd: counts.spent_today,
             config_error: status.config_error,
             change_pending: status.change_pending,
             refused_hosts: refused.into_iter().map(|host| host.to).collect(),
             failed_servers,
-            pid: pid.map(|pid| pid.as_raw_pid()),
+            pid: daemon.as_ref().and_then(|daemon| daemon.pid),
             failed_commands: standing.failed_commands,
             claude_version,
             daemon_version,
-            daemon_outdated: pid
-                .and_then(|pid| built_at(pid.as_raw_pid()))
-                .is_some_and(|daemon| Some(daemon) < built_at("self")),
+            daemon_outdated: daemon.is_some_and(|daemon| daemon.is_outdated),
         }
+    }
+
+    /// How much of its context window is in use, in percent.
+    pub fn context_share(&self) -> Option<u64> {
+        self.context_window.and_then(|window| (self.context_tokens * 100).checked_div(window))
+    }
+
+    pub fn style(&self) -> Style {
+        match self.state {
+            State::Working | State::Cycling | State::Starting => GOOD,
+            State::Idle => PLAIN,
+            State::Asleep | State::Stopped => DIM,
+            State::Waiting => NOTABLE,
+            State::Failed => TROUBLE,
+        }
+    }
+
+    /// In a line: what it is doing, or else why it is not.
+    pub fn doing(&self) -> String {
+        self.tool.clone().or_else(|| self.notes().into_iter().next()).unwrap_or_default()
     }
 
     /// Why it is as it is, and what would change that.
@@ -205,7 +253,7 @@ impl AgentView {
             .collect()
     }
 
-    fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<String> {
         let notes = [
             self.why(),
             self.change_pending.then(|| "new settings apply when it is next idle".to_owned()),
@@ -231,6 +279,7 @@ impl AgentView {
                 format!("its daemon is older than this verger; `verger restart {}` renews it", self.name.base())
             }),
             self.refusals(),
+            self.notify_error.as_ref().map(|error| format!("the notify command failed: {error}")),
         ];
         let servers = self.failed_servers.iter().map(|(server, error)| format!("MCP server {server} failed: {error}"));
         notes
@@ -249,30 +298,16 @@ impl AgentView {
     }
 }
 
-/// What an agent's daemon on this host says of itself. Its vitals are an error if it does not answer.
-struct Daemon {
-    vitals: Option<io::Result<Vitals>>,
-    pid: Option<Pid>,
-}
-
-impl Daemon {
-    fn ask(home: &Home, name: &Name) -> Self {
-        let mut watch = Watch::open(&home.run_folder(), name);
-        let vitals = watch.as_mut().and_then(|watch| watch.next(Some(DAEMON_PATIENCE)).transpose());
-        Self { pid: watch.filter(|_| vitals.is_some()).and_then(|watch| watch.daemon().ok()), vitals }
+/// Mail written to one store never reaches a daemon that reads another.
+fn using(mut daemon: Option<Daemon>, store: &Store) -> Option<Daemon> {
+    if let Some(Daemon { vitals: Some(vitals), .. }) = &mut daemon
+        && vitals.ready
+        && vitals.store_id != store.id()
+    {
+        vitals.store_trouble =
+            Some("its daemon uses another store than this command; `verger restart` moves it".to_owned());
     }
-
-    /// Mail written to one store never reaches a daemon that reads another.
-    fn using(mut self, store: &Store) -> Self {
-        if let Some(Ok(vitals)) = &mut self.vitals
-            && vitals.ready
-            && vitals.store_id != store.id()
-        {
-            vitals.store_trouble =
-                Some("its daemon uses another store than this command; `verger restart` moves it".to_owned());
-        }
-        self
-    }
+    daemon
 }
 
 /// Those of this host, and those of any other that shares the store.
@@ -281,27 +316,18 @@ pub fn all_agents(home: &Home, store: &Store) -> store::Result<Vec<Name>> {
 }
 
 pub fn status_table(agents: &[AgentView]) -> Vec<Line> {
-    let now = Moment::from(Timestamp::now());
-    let age = |moment: Option<Moment>| moment.map(|moment| brief_duration(now.since(moment)));
     let row = |agent: &AgentView| {
-        let style = match agent.state {
-            State::Working | State::Cycling | State::Starting => GOOD,
-            State::Idle => PLAIN,
-            State::Asleep | State::Stopped => DIM,
-            State::Waiting => NOTABLE,
-            State::Failed => TROUBLE,
-        };
-        let share = agent.context_window.and_then(|window| (agent.context_tokens * 100).checked_div(window));
+        let (style, share) = (agent.style(), agent.context_share());
         [
             Line::styled(STRONG, &agent.name)
                 .then(DIM, agent.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default()),
             Line::styled(style, agent.state),
-            age(agent.since).unwrap_or_default().into(),
+            agent.since.map(age).unwrap_or_default().into(),
             agent.session.map(|number| number.to_string()).unwrap_or_default().into(),
             Line::from(tokens(agent.context_tokens))
                 .then(DIM, share.map(|share| format!(" {share}%")).unwrap_or_default()),
             Line::from(agent.queued)
-                .then(DIM, age(agent.oldest_queued_at).map(|age| format!(" for {age}")).unwrap_or_default()),
+                .then(DIM, agent.oldest_queued_at.map(age).map(|age| format!(" for {age}")).unwrap_or_default()),
             agent.spent_today_usd.into(),
             Line::styled(DIM, agent.claude_version.as_deref().unwrap_or_default()),
             agent.notes().join("\n").into(),
@@ -311,9 +337,4 @@ pub fn status_table(agents: &[AgentView]) -> Vec<Line> {
         Some(["NAME", "STATE", "FOR", "SESSION", "CONTEXT", "QUEUED", "TODAY", "CLAUDE", "WHY"]),
         agents.iter().map(row),
     )
-}
-
-/// When the file that a process runs was written, even if it has since been replaced.
-fn built_at(process: impl Display) -> Option<SystemTime> {
-    fs::metadata(format!("/proc/{process}/exe")).ok()?.modified().ok()
 }

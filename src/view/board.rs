@@ -51,7 +51,7 @@ impl TaskNode {
             Line::styled(DIM, lead).then(STRONG, self.task.id).plain(format!(" {}", first_line(&self.task.title, 60)));
         rows.push([
             name,
-            status(self.task.status),
+            task_status(self.task.status),
             assignee(&self.task),
             Line::from(self.spent_usd).then(DIM, total),
             ids(&self.task.after).into(),
@@ -82,7 +82,7 @@ pub fn task_table(tasks: &[Task]) -> Vec<Line> {
         let parent = task.parent.map(Line::from).unwrap_or_default();
         [
             task.id.into(),
-            status(task.status),
+            task_status(task.status),
             assignee(task),
             task.priority.get().into(),
             parent,
@@ -114,6 +114,16 @@ pub fn task_lines(task: &Task, changes: &[TaskChange]) -> Vec<Line> {
 
 /// It is shown whole, since an approver must see all that they approve.
 pub fn proposal_lines(proposal: &Proposal) -> Line {
+    let mut line = proposal_head(proposal).plain(format!("\n{}", proposal.text));
+    for (title, text) in
+        [("Because", &proposal.rationale), ("Answer", &proposal.why)].into_iter().filter(|(_, text)| !text.is_empty())
+    {
+        line = line.then(DIM, format!("\n{title}: ")).plain(text);
+    }
+    line.hanging("    ")
+}
+
+pub fn proposal_head(proposal: &Proposal) -> Line {
     let Proposal { id, kind, status, asker, asked_at, .. } = proposal;
     let style = match status {
         Standing::Pending => NOTABLE,
@@ -128,15 +138,7 @@ pub fn proposal_lines(proposal: &Proposal) -> Line {
         answerer.map(|(by, at)| format!("answered by {}, {}", who(by, proposal.answered_in_session), local_time(at))),
     ];
     let head = Line::styled(STRONG, format!("{kind} {id} ")).then(style, status);
-    let mut line = head
-        .then(DIM, format!("  {}", joined(details.into_iter().flatten(), "; ")))
-        .plain(format!("\n{}", proposal.text));
-    for (title, text) in
-        [("Because", &proposal.rationale), ("Answer", &proposal.why)].into_iter().filter(|(_, text)| !text.is_empty())
-    {
-        line = line.then(DIM, format!("\n{title}: ")).plain(text);
-    }
-    line.hanging("    ")
+    head.then(DIM, format!("  {}", joined(details.into_iter().flatten(), "; ")))
 }
 
 fn who(name: &Name, session: Option<i64>) -> String {
@@ -147,7 +149,7 @@ fn assignee(task: &Task) -> Line {
     task.assignee.as_ref().map(Line::from).unwrap_or_default()
 }
 
-fn status(status: TaskStatus) -> Line {
+pub fn task_status(status: TaskStatus) -> Line {
     let style = match status {
         TaskStatus::Active => GOOD,
         TaskStatus::Waiting | TaskStatus::Ready => PLAIN,

@@ -2,11 +2,17 @@
 
 use jiff::Timestamp;
 
-use super::text::{DIM, Line, PLAIN, STRONG, TROUBLE, local_time, table};
+use super::text::{DIM, Line, PLAIN, STRONG, TROUBLE, age, local_time, table};
 use crate::event::{Moment, brief_duration};
 use crate::message::{Message, Obligation, Owes, Priority, Urgency, Voice, first_line, joined};
 
 pub fn message_lines(message: &Message, is_new: bool) -> Line {
+    let head = message_head(message).then(STRONG, if is_new { " new" } else { "" });
+    head.plain(format!("\n{}", message.text.trim_end())).hanging("    ")
+}
+
+/// Who wrote it, when, and on what terms.
+pub fn message_head(message: &Message) -> Line {
     let (terms, by) = (
         &message.terms,
         match message.voice {
@@ -27,9 +33,6 @@ pub fn message_lines(message: &Message, is_new: bool) -> Line {
     ];
     Line::styled(STRONG, format!("#{} {}{by}", message.id, message.from))
         .then(DIM, format!(" {}", joined(details.into_iter().flatten(), " ")))
-        .then(STRONG, if is_new { " new" } else { "" })
-        .plain(format!("\n{}", message.text.trim_end()))
-        .hanging("    ")
 }
 
 pub fn obligation_table(open: &[Obligation]) -> Vec<Line> {
@@ -44,7 +47,7 @@ pub fn obligation_table(open: &[Obligation]) -> Vec<Line> {
             Line::styled(STRONG, debtor),
             message.terms.owes.as_str().into(),
             (&message.from).into(),
-            brief_duration(now.since(message.sent_at)).into(),
+            age(message.sent_at).into(),
             due.unwrap_or_default(),
             first_line(&message.text, 60).into(),
         ]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::text::{DIM, Line, NOTABLE, STRONG, TROUBLE, local_time};
-use super::{AgentView, all_agents, message_lines};
+use super::{AgentView, Daemons, message_lines};
 use crate::config::Home;
 use crate::event::{Activity, Moment, State, Usd};
 use crate::message::{Message, MessageId, Name, Reference, Voice, clip, first_line, joined};
@@ -86,9 +86,11 @@ impl Report {
         messages.dedup_by_key(|message| message.id);
         let older_questions = older.iter().filter(|old| !messages.contains(old)).count();
         let (mut agents, mut troubles) = (Vec::new(), Vec::new());
-        for name in all_agents(home, store)? {
-            let view = AgentView::read(home, store, &name)?;
-            troubles.extend(view.troubles().into_iter().map(|what| Trouble { agent: name.clone(), what }));
+        for view in AgentView::read_all(home, store, &mut Daemons::new(home))?
+            .into_iter()
+            .filter(|view| !view.name.is_instance())
+        {
+            troubles.extend(view.troubles().into_iter().map(|what| Trouble { agent: view.name.clone(), what }));
             agents.push(Work::read(store, view, since)?);
         }
         Ok(Self {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
-use crate::event::Moment;
+use crate::event::{Moment, brief_duration};
 
 pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().dimmed();
@@ -61,6 +61,10 @@ impl Line {
         Self(self.0.into_iter().map(|(style, text)| (style, text.replace('\n', &format!("\n{margin}")))).collect())
     }
 
+    pub fn spans(&self) -> &[(Style, String)] {
+        &self.0
+    }
+
     pub fn render(&self, colour: bool) -> String {
         let span =
             |(style, text): &(Style, String)| if colour { format!("{style}{text}{style:#}") } else { text.clone() };
@@ -103,6 +107,11 @@ pub fn local_time(moment: Moment) -> String {
     let local = |timestamp: Timestamp| timestamp.to_zoned_datetime(TimeZone::system());
     let time = local(moment.into());
     time.strftime(if time.date() == local(Timestamp::now()).date() { "%H:%M:%S" } else { "%b %d %H:%M:%S" }).to_string()
+}
+
+/// How long ago that was, in a word.
+pub fn age(moment: Moment) -> String {
+    brief_duration(Moment::from(Timestamp::now()).since(moment))
 }
 
 pub fn tokens(count: u64) -> String {

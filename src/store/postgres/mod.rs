@@ -59,7 +59,7 @@ pub struct Postgres {
     writes: Cell<i64>,
     news: Arc<News>,
     on_outage: OnceLock<OutageReport>,
-    followed: RefCell<Option<Name>>,
+    followed: RefCell<Option<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -110,6 +110,7 @@ DECLARE watched bigint;
 BEGIN
     IF alone = 1 THEN PERFORM pg_advisory_xact_lock({lock}); ELSE PERFORM pg_advisory_xact_lock_shared({lock}); END IF;
     IF known <> (SELECT format FROM team) THEN RAISE 'its format has changed' USING ERRCODE = 'VG002'; END IF;
+    IF (SELECT last_value FROM is_watched) = 1 THEN PERFORM setval('is_watched', 0), pg_notify('verger>', ''); END IF;
     IF who IS NULL THEN RETURN; END IF;
     UPDATE agents SET writes = counted, heard_at = clock()
     WHERE name = who AND is_own(who) AND epoch = lease AND barred < counted RETURNING watched_until - heard_at INTO watched;
@@ -222,6 +223,7 @@ END $$;
 
 GRANT USAGE ON SCHEMA verger TO {agents}, {people};
 GRANT SELECT ON ALL TABLES IN SCHEMA verger TO {agents}, {people};
+GRANT UPDATE ON SEQUENCE is_watched TO {people};
 
 DO $$ DECLARE t text; BEGIN
     FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = 'verger' LOOP

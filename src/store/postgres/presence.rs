@@ -63,16 +63,30 @@ impl Postgres {
         }
     }
 
-    pub fn await_writes_of(&self, agent: &Name, patience: Option<Duration>) -> Result<()> {
-        if self.followed.borrow().as_ref() == Some(agent) {
-            let patience = patience.unwrap_or(Duration::MAX).min(self.period());
-            let _ = self.idle(async { timeout(patience, self.news.came.notified()).await });
-        }
+    pub fn ask_for_next_write(&self) -> Result<()> {
+        self.follow("")?;
+        self.run("SELECT setval('is_watched', 1)", &[])
+    }
+
+    pub fn await_news(&self, patience: Duration) -> bool {
+        self.idle(async { timeout(patience, self.news.came.notified()).await }).is_ok()
+    }
+
+    /// An agent's writes, or with no name the team's.
+    fn follow(&self, name: &str) -> Result<()> {
         self.require_link()?;
-        if self.followed.borrow().as_ref() != Some(agent) {
-            self.script(&format!("UNLISTEN *; LISTEN \"verger>{agent}\""))?;
-            self.followed.replace(Some(agent.clone()));
+        if self.followed.borrow().as_deref() != Some(name) {
+            self.script(&format!("UNLISTEN *; LISTEN \"verger>{name}\""))?;
+            self.followed.replace(Some(name.to_owned()));
         }
+        Ok(())
+    }
+
+    pub fn await_writes_of(&self, agent: &Name, patience: Option<Duration>) -> Result<()> {
+        if self.followed.borrow().as_deref() == Some(agent.as_str()) {
+            self.await_news(patience.unwrap_or(Duration::MAX).min(self.period()));
+        }
+        self.follow(agent.as_str())?;
         let watch =
             "UPDATE agents SET watched_until = clock() + $2 * 2 WHERE name = $1 AND watched_until < clock() + $2";
         self.run(watch, params![agent, self.period().as_millis() as u64 * 2])

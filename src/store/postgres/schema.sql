@@ -35,6 +35,8 @@ ALTER TABLE channels ADD CHECK (name ~ '^#[a-z0-9][a-z0-9/._-]{0,63}$');
 CREATE UNLOGGED TABLE wakes (names TEXT NOT NULL);
 CREATE UNLOGGED SEQUENCE quiet_until;
 CREATE UNLOGGED SEQUENCE last_pause MINVALUE 0;
+-- A view of the whole team waits for the next write. That write clears it, so the view sets the pace of notifications.
+CREATE UNLOGGED SEQUENCE is_watched MINVALUE 0;
 
 CREATE INDEX messages_by_terms ON messages USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
 

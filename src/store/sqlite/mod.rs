@@ -2,7 +2,8 @@
 
 mod search;
 
-use std::path::Path;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
@@ -19,20 +20,28 @@ const MIGRATIONS: [&str; SHARED_MIGRATIONS.len()] = [include_str!("schema.sql")]
 const PATIENCE: Duration = Duration::from_secs(15);
 const RETRY_PAUSE: Duration = Duration::from_micros(250);
 
-pub struct Sqlite(Connection);
+pub struct Sqlite {
+    connection: Connection,
+    bell: PathBuf,
+}
+
+/// An empty file that each commit opens and closes, if it exists. That writes nothing, and inotify tells any view of it.
+pub fn bell_of(store: &Path) -> PathBuf {
+    store.with_extension("bell")
+}
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut database = Self(Connection::open(path)?);
+        let mut database = Self { connection: Connection::open(path)?, bell: bell_of(path) };
         // SQLite's own handler sleeps up to 100 ms at a time, and so starves under many writers.
-        database.0.busy_handler(Some(|attempts: i32| {
+        database.connection.busy_handler(Some(|attempts: i32| {
             std::thread::sleep(RETRY_PAUSE * attempts.clamp(1, 8).unsigned_abs());
             RETRY_PAUSE * 8 * attempts.unsigned_abs() < PATIENCE
         }))?;
         // Otherwise a statement is planned anew for each set of values that is bound to it.
-        database.0.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        database.0.set_prepared_statement_cache_capacity(48);
-        database.0.execute_batch(
+        database.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        database.connection.set_prepared_statement_cache_capacity(48);
+        database.connection.execute_batch(
             "PRAGMA foreign_keys = ON; PRAGMA cache_size = -128; PRAGMA journal_size_limit = 4194304;",
         )?;
         // A backup comes back with another journal.
@@ -43,7 +52,7 @@ impl Sqlite {
     }
 
     pub fn begin(&self, durability: Durability, lease: Option<&Lease>) -> Result<()> {
-        self.0.execute_batch(match durability {
+        self.connection.execute_batch(match durability {
             Durability::PowerCut => "PRAGMA synchronous = FULL",
             Durability::Crash => "PRAGMA synchronous = NORMAL",
         })?;
@@ -58,12 +67,14 @@ impl Sqlite {
     }
 
     pub fn commit(&self) -> Result<()> {
-        self.execute("COMMIT", &[]).map(drop)
+        self.execute("COMMIT", &[])?;
+        drop(File::options().write(true).open(&self.bell));
+        Ok(())
     }
 
     /// SQLite has done so itself after some errors.
     pub fn roll_back(&self) {
-        let _ = self.0.execute_batch("ROLLBACK");
+        let _ = self.connection.execute_batch("ROLLBACK");
     }
 
     /// Gives the number of rows changed.
@@ -108,7 +119,7 @@ impl Sqlite {
 
     /// Writes a copy as of one moment into an empty file, and holds up no writer.
     pub fn back_up(&self, file: &Path) -> Result<()> {
-        self.0.execute("VACUUM INTO CAST($1 AS TEXT)", [file.as_os_str().as_encoded_bytes()])?;
+        self.connection.execute("VACUUM INTO CAST($1 AS TEXT)", [file.as_os_str().as_encoded_bytes()])?;
         Ok(())
     }
 
@@ -124,7 +135,7 @@ impl Sqlite {
     fn migrate(&self) -> Result<()> {
         // Turning WAL on does not wait for a lock, and several processes may be creating the store.
         let started = Instant::now();
-        while let Err(error) = self.0.execute_batch("PRAGMA journal_mode = WAL") {
+        while let Err(error) = self.connection.execute_batch("PRAGMA journal_mode = WAL") {
             if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > PATIENCE {
                 return Err(error.into());
             }
@@ -132,16 +143,16 @@ impl Sqlite {
         }
         self.begin(Durability::PowerCut, None)?;
         for (shared, own) in SHARED_MIGRATIONS.iter().zip(MIGRATIONS).skip(self.format()?) {
-            self.0.execute_batch(shared)?;
-            self.0.execute_batch(own)?;
+            self.connection.execute_batch(shared)?;
+            self.connection.execute_batch(own)?;
         }
-        self.0.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
+        self.connection.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
         self.commit()
     }
 
     /// To SQLite `$2` is a name, numbered by where it first appears; this binds by the number in it.
     fn bind(&self, sql: &str, params: &[Value]) -> Result<CachedStatement<'_>> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         for index in 1..=statement.parameter_count() {
             let number = statement.parameter_name(index).and_then(|name| name[1..].parse::<usize>().ok());
             match number.and_then(|number| params.get(number - 1)).expect("each placeholder is given a value") {

@@ -32,7 +32,7 @@ fn steps_of_a_day(history: i64, has_statistics: bool) -> i32 {
     };
     dev.import(dev.me(), &(0..history / 3 + 60).map(filler).collect::<Vec<_>>()).unwrap();
     let entries = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
-                   INSERT INTO activity SELECT 'dev', i, 0, 0, '', NULL FROM n";
+                   INSERT INTO activity (owner, number, session, at, body, public) SELECT 'dev', i, 0, 0, '', NULL FROM n";
     store.site.owner().db.run(entries, params![history + 2_000]).unwrap();
     // In each state, for this agent and for none, with and without a parent.
     let board = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)

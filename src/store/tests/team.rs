@@ -307,7 +307,10 @@ fn talk_stops_waking_in_a_ring_of_any_length_and_work_keeps_it_going() {
         assert_eq!(ring(&store, size, usize::MAX), MAX_HOPS as usize);
         let (last, next) = [6, 7].map(|hop| format!("a{}", hop % size)).into();
         assert_eq!(store.site.lease(&last).send(&draft(&next, "Again.")).unwrap().held, [name(&next)]);
-        assert_eq!((store.ada.received(9).unwrap().len(), store.ada.standing(&name(&next)).unwrap().held), (1, 2));
+        assert_eq!(
+            (store.ada.received(9).unwrap().len(), store.ada.standing(&name(&next)).unwrap().counts.held),
+            (1, 2)
+        );
 
         store.ada.send(&draft(&next, "Go on.")).unwrap();
         let released = store.site.lease(&next);

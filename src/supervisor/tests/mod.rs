@@ -29,6 +29,8 @@ fn pattern(text: &str) -> Pattern {
 fn policy() -> Policy {
     let tools = PatternSet::new(vec![vec![pattern("remember")]]).unwrap();
     Policy {
+        name: crate::message::Name::agent("dev").unwrap(),
+        notify: Vec::new(),
         cycle_at: CycleAt::Tokens(100_000),
         sleep_after: Some(5 * MINUTE),
         stall_after: Some(6 * MINUTE),

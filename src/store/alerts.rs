@@ -1,0 +1,61 @@
+//! The alerts that only the store can raise. They are gathered during a write, and handed over once it has committed.
+
+use super::sending::{Copy, Post};
+use super::sql::params;
+use super::{Result, Store, Write};
+use crate::board::Matter;
+use crate::config::Budget;
+use crate::event::{Alert, AlertKind, Usd};
+use crate::message::MessageId;
+
+/// The share of a budget at which the operator is told, in percent.
+const NEAR: i64 = 80;
+
+impl Store {
+    pub fn take_alerts(&self) -> Vec<Alert> {
+        self.alerts.take()
+    }
+}
+
+impl Write<'_> {
+    pub(super) fn alert_if_for_person(&mut self, id: MessageId, post: &Post, copy: &Copy) -> Result<()> {
+        let is_person = "SELECT EXISTS (SELECT 1 FROM principals WHERE name = $1 AND is_agent = 0)";
+        if !self.store.charter.borrow().raises_alerts || !self.db.one::<bool>(is_person, params![copy.recipient])? {
+            return Ok(());
+        }
+        let (event, id, title) = match copy.matter {
+            Some(Matter::Proposal(id)) => (AlertKind::Approval, id.0, format!("{} needs your approval", self.me)),
+            _ => (AlertKind::Message, id.0, format!("{} wrote to {}", self.me, copy.recipient)),
+        };
+        // One that goes to several people is one event.
+        if !self.alerts.iter().any(|alert| alert.event == event && (alert.id == Some(id) || alert.text == post.text)) {
+            self.alerts.push(Alert { id: Some(id), ..Alert::new(event, title, post.text) });
+        }
+        Ok(())
+    }
+
+    /// Only the charge that crosses the line raises it, so a restart does not repeat it.
+    pub(super) fn alert_if_near(&mut self, written: Budget, cost: Usd) -> Result<()> {
+        if !self.store.charter.borrow().raises_alerts || cost == Usd(0) {
+            return Ok(());
+        }
+        let payer = self.store.instance(self.me)?.map(|own| own.payer);
+        let budget = self.store.budget_today(self.me, written)?;
+        // An instance spends an allowance, and cannot know the budget that it came from.
+        let own = if payer.is_none() { Some((self.store.spent_today(self.me)?, budget.daily)) } else { None };
+        let team =
+            if budget.team_daily.is_some() { self.store.team_spent_today()?.zip(budget.team_daily) } else { None };
+        for (who, standing) in [(self.me.as_str(), own), ("The team", team)] {
+            let crosses =
+                |(spent, limit): &(Usd, Usd)| (spent.0 - cost.0 + 1..=spent.0).contains(&(limit.0 / 100 * NEAR));
+            if let Some((spent, limit)) = standing.filter(crosses) {
+                let text = format!(
+                    "{spent} of today's {limit} is spent; `verger budget {} +10` raises it",
+                    payer.as_ref().unwrap_or(self.me)
+                );
+                self.alerts.push(Alert::new(AlertKind::Budget, format!("{who} is near its budget"), &text));
+            }
+        }
+        Ok(())
+    }
+}

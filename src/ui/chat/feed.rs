@@ -1,0 +1,155 @@
+//! What is new in a conversation, and in the work of the agents that are in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::event::{Activity, Moment, Order, State};
+use crate::message::{Address, Draft, Message, MessageId, Name};
+use crate::store::{Entry, Result, Selection};
+use crate::ui::Desk;
+use crate::view::{AgentView, DIM, Line, NOTABLE, STRONG, entry_lines, message_lines};
+
+/// How many earlier messages a chat opens with.
+const BACKLOG: u32 = 10;
+const PAGE: u32 = 50;
+
+pub struct Feed {
+    desk: Desk,
+    place: Address,
+    last_message: MessageId,
+    agents: BTreeMap<Name, Followed>,
+    /// What was typed here is on the screen already.
+    own: BTreeSet<MessageId>,
+}
+
+#[derive(Default)]
+struct Followed {
+    last_entry: i64,
+    last_said: String,
+    hindrance: Option<String>,
+}
+
+impl Feed {
+    /// Also gives the lines that it opens with.
+    pub fn open(desk: Desk, place: Address) -> Result<(Self, Vec<Line>)> {
+        let earlier =
+            desk.store.read(&Selection { place: Some(place.to_string()), limit: BACKLOG, ..Selection::default() })?;
+        let received = desk.store.received(1)?.into_iter().map(|(message, _)| message.id);
+        let last_message = earlier.iter().map(|message| message.id).chain(received).max().unwrap_or(MessageId(0));
+        desk.store.mark_read(&earlier.iter().map(|message| message.id).collect::<Vec<_>>())?;
+        let mut feed = Self { desk, place, last_message, agents: BTreeMap::new(), own: BTreeSet::new() };
+        let lines = earlier.iter().rev().map(|message| message_lines(message, false)).chain(feed.news()?).collect();
+        Ok((feed, lines))
+    }
+
+    pub fn send(&mut self, text: &str) -> Result<()> {
+        let draft = Draft { to: self.place.to_string(), text: text.to_owned(), ..Draft::default() };
+        self.desk.store.send(&draft).map(|receipt| self.own.extend([receipt.id]))
+    }
+
+    /// An agent that is not at work is left alone, with its background tasks.
+    pub fn interrupt(&mut self) -> Result<()> {
+        let store = &self.desk.store;
+        for agent in self.agents.keys() {
+            if matches!(store.published(agent)?.0.state, State::Working | State::Cycling | State::Starting) {
+                store.command(agent, &Order::Interrupt { by: store.me().clone() })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn news(&mut self) -> Result<Vec<Line>> {
+        self.follow_members()?;
+        // Mail is read first, so that the words which a reply repeats are always among the entries.
+        let (messages, mut news) = (self.new_messages()?, Vec::<(Moment, Line)>::new());
+        for (name, followed) in &mut self.agents {
+            for entry in self.desk.store.history(name, followed.last_entry)? {
+                followed.last_entry = entry.number;
+                if let Activity::Said { text, subagent: false } = &entry.activity {
+                    text.clone_into(&mut followed.last_said);
+                }
+                let who = self.place.channel().map(|_| format!("{name} ")).unwrap_or_default();
+                let line = entry_lines(&entry).filter(|_| !is_mail_here(&entry, &self.place, self.desk.store.me()));
+                news.extend(
+                    line.map(|line| {
+                        (entry.at, Line::styled(STRONG, &who).append(line.hanging(&" ".repeat(who.len()))))
+                    }),
+                );
+            }
+        }
+        for message in &messages {
+            let was_said =
+                self.agents.get(&message.from).is_some_and(|agent| agent.last_said.trim() == message.text.trim());
+            if !self.own.remove(&message.id) && !was_said {
+                news.push((message.sent_at, message_lines(message, false)));
+            }
+            self.last_message = message.id;
+        }
+        news.sort_by_key(|(at, _)| *at);
+        if !messages.is_empty() {
+            // A full disk is no reason to withhold them.
+            let _ = self.desk.store.mark_read(&messages.iter().map(|message| message.id).collect::<Vec<_>>());
+        }
+        Ok(news.into_iter().map(|(_, line)| line).chain(self.hindrances().unwrap_or_default()).collect())
+    }
+
+    fn follow_members(&mut self) -> Result<()> {
+        let store = &self.desk.store;
+        let members = match &self.place {
+            Address::Channel(channel) => store.members(channel)?,
+            Address::One(_) if !self.agents.is_empty() => Vec::new(),
+            Address::One(name) => vec![store.principal(name.as_str())?],
+        };
+        for (name, is_agent) in members {
+            if is_agent && !self.agents.contains_key(&name) {
+                let last_entry = store.last_entry_before(&name, Moment(i64::MAX))?;
+                self.agents.insert(name, Followed { last_entry, ..Followed::default() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Oldest first. An agent's final text answers a post directly, so that is among them.
+    fn new_messages(&self) -> Result<Vec<Message>> {
+        let (store, mut found) = (&self.desk.store, BTreeMap::new());
+        let mut selection = Selection { place: Some(self.place.to_string()), limit: PAGE, ..Selection::default() };
+        loop {
+            let page = store.read(&selection)?;
+            selection.before = page.last().filter(|oldest| oldest.id > self.last_message).map(|oldest| oldest.id.0);
+            found.extend(page.into_iter().map(|message| (message.id, message)));
+            if selection.before.is_none() {
+                break;
+            }
+        }
+        if self.place.channel().is_some() {
+            let answers = store.received(PAGE.into())?.into_iter().map(|(message, _)| (message.id, message));
+            found.extend(answers.filter(|(_, message)| self.agents.contains_key(&message.from)));
+        }
+        Ok(found.into_values().filter(|message| message.id > self.last_message).collect())
+    }
+
+    /// Why an agent will not answer, each time that changes.
+    fn hindrances(&mut self) -> Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        for view in AgentView::read_all(&self.desk.home, &self.desk.store, &mut self.desk.daemons)? {
+            let Some(followed) = self.agents.get_mut(&view.name) else { continue };
+            let now = matches!(view.state, State::Stopped | State::Failed | State::Waiting).then(|| view.summary());
+            if now != followed.hindrance {
+                lines.extend(
+                    now.iter()
+                        .map(|why| Line::styled(if view.wait_passes { DIM } else { NOTABLE }, why).hanging("    ")),
+                );
+                followed.hindrance = now;
+            }
+        }
+        Ok(lines)
+    }
+}
+
+/// Whether the conversation shows it already.
+fn is_mail_here(entry: &Entry, place: &Address, me: &Name) -> bool {
+    match &entry.activity {
+        Activity::Received { from, .. } => from == me || place.channel().is_some(),
+        Activity::Sent { to, .. } => to == me.as_str() || to == place.as_str(),
+        _ => false,
+    }
+}

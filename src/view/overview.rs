@@ -1,0 +1,56 @@
+//! The team at a glance, for the views that stay open.
+
+use super::{AgentView, Daemons};
+use crate::board::Proposal;
+use crate::config::{Budget, Home};
+use crate::event::{State, Usd};
+use crate::store::{ProposalFilter, Result, Store};
+
+const MAX_PENDING: u32 = 200;
+
+#[derive(Default)]
+pub struct Overview {
+    pub agents: Vec<AgentView>,
+    /// The requests that are put to a person, oldest first, so that a new one never takes another's place under a cursor.
+    pub pending: Vec<Proposal>,
+    pub unread: u64,
+    pub spent_today: Usd,
+    pub team_cap: Option<Usd>,
+}
+
+impl Overview {
+    pub fn read(home: &Home, store: &Store, daemons: &mut Daemons) -> Result<Self> {
+        let agents = AgentView::read_all(home, store, daemons)?;
+        let mut pending = store.proposals(ProposalFilter::Pending, MAX_PENDING)?;
+        pending.retain(|one| !agents.iter().any(|agent| Some(&agent.name) == one.judge.as_ref()));
+        pending.reverse();
+        let written = Budget { daily: Usd(0), team_daily: home.team_cap() };
+        Ok(Self {
+            agents,
+            pending,
+            unread: store.standing(store.me())?.counts.queued,
+            spent_today: store.team_spent_today()?.unwrap_or_default(),
+            team_cap: store.budget_today(store.me(), written)?.team_daily,
+        })
+    }
+
+    /// Those that need a person come first, and then those that are awake.
+    pub fn by_attention(&self) -> Vec<&AgentView> {
+        let rank = |agent: &&AgentView| match agent.state {
+            _ if !agent.troubles().is_empty() => 0,
+            State::Starting | State::Idle | State::Working | State::Cycling | State::Waiting | State::Failed => 1,
+            State::Asleep => 2,
+            State::Stopped => 3,
+        };
+        let mut sorted: Vec<_> = self.agents.iter().collect();
+        sorted.sort_by_cached_key(rank);
+        sorted
+    }
+
+    /// Such as `2 working, 1 asleep`.
+    pub fn census(&self) -> String {
+        let count = |state| self.agents.iter().filter(|agent| agent.state == state).count();
+        let present = State::ALL.into_iter().filter(|&state| count(state) > 0);
+        crate::message::joined(present.map(|state| format!("{} {state}", count(state))), ", ")
+    }
+}

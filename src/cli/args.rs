@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::fmt::Write;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -17,16 +17,6 @@ use crate::config::{parse_duration, parse_moment};
 use crate::event::{Moment, Usd};
 use crate::message::MessageId;
 use crate::sandbox::inside;
-
-const GROUPS: [(&str, &[&str]); 6] = [
-    ("Running agents", &["new", "check", "run", "start", "stop", "restart", "enable", "disable", "rm"]),
-    ("Talking", &["send", "chat", "inbox", "read", "channel", "owed", "cancel", "retry"]),
-    ("Watching", &["status", "logs", "trace", "report", "top", "web"]),
-    ("Steering", &["cycle", "interrupt", "shell", "allow", "budget", "approve", "reject"]),
-    ("What agents know", &["habits", "memory", "task", "decision"]),
-    ("The machine", &["doctor", "image", "store", "demo"]),
-];
-const EXAMPLE: &str = "verger new dev && verger start dev && verger send dev \"Fix the failing test\" --wait";
 
 /// Keeps long-lived Claude Code agents at work, each in a rootless Podman container
 #[derive(Parser)]
@@ -205,7 +195,17 @@ pub enum Command {
         /// Use the real model, which takes an API key and spends at most about $1 an agent
         #[arg(long)]
         live: bool,
+        /// Serve its page meanwhile, and afterwards until Ctrl-C
+        #[arg(long)]
+        web: bool,
     },
+    /// Print the script that completes commands and agents' names in a shell
+    Completions {
+        #[arg(value_parser = ["bash", "zsh", "fish"])]
+        shell: String,
+    },
+    /// Write the manual pages into a folder
+    Man { folder: PathBuf },
     /// Remove the container of a daemon that has died
     #[command(hide = true)]
     Sweep { name: String },
@@ -305,17 +305,13 @@ pub struct Budget {
     pub json: Json,
 }
 
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
 pub fn parse() -> Result<Command> {
-    let command = Cli::command();
-    let mut help = "{about}\n\n{usage-heading} {usage}\n".to_owned();
-    for (title, names) in GROUPS {
-        let _ = write!(help, "\n{title}:\n");
-        for found in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            let _ = writeln!(help, "  {:<9}{}", found.get_name(), found.get_about().unwrap_or_default());
-        }
-    }
-    let _ = write!(help, "\nOptions:\n{{options}}\n\nTo begin:\n  {EXAMPLE}\n");
-    Ok(Cli::from_arg_matches(&command.help_template(help).try_get_matches()?)?.command)
+    let matches = command().try_get_matches().or_else(|_| super::help::documented().try_get_matches())?;
+    Ok(Cli::from_arg_matches(&matches)?.command)
 }
 
 pub fn message_id(text: &str) -> Result<MessageId, &'static str> {
@@ -343,16 +339,4 @@ fn version(text: &str) -> Result<String, &'static str> {
 fn raise(text: &str) -> Result<Usd, &'static str> {
     let dollars = text.strip_prefix('+').and_then(|amount| amount.parse::<f64>().ok());
     dollars.and_then(|dollars| dollars.try_into().ok()).ok_or("expected dollars to add, such as +10")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_help_lists_every_command_that_is_not_hidden() {
-        let command = Cli::command();
-        let shown: Vec<_> = command.get_subcommands().filter(|c| !c.is_hide_set()).map(|c| c.get_name()).collect();
-        assert_eq!(shown, GROUPS.map(|(_, names)| names).concat());
-    }
 }

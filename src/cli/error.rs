@@ -9,7 +9,7 @@ use crate::sandbox::SandboxError;
 use crate::store::{Refusal, StoreError};
 use crate::supervisor::Failure;
 use crate::ui::UiError;
-use crate::view::{Line, TROUBLE};
+use crate::view::{Line, STRONG, TROUBLE};
 
 pub type Result<T = (), E = CliError> = std::result::Result<T, E>;
 
@@ -114,6 +114,9 @@ impl CliError {
                 remark(self.to_string().trim_end())
             }
             _ => remark(Line::styled(TROUBLE, "error").plain(format!(": {self}")).hanging("       ")),
+        }
+        if let Some(advice) = super::advice::next_step(self) {
+            remark(Line::styled(STRONG, " help").plain(format!(": {advice}")));
         }
         self.code().into()
     }

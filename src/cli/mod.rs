@@ -1,5 +1,6 @@
 //! The commands.
 
+mod advice;
 mod allow;
 mod args;
 mod budget;
@@ -10,6 +11,7 @@ mod error;
 mod examples;
 mod follow;
 mod habits;
+mod help;
 mod live;
 mod mail_args;
 mod memory;
@@ -38,6 +40,7 @@ use crate::sandbox::inside;
 use crate::store::{Refusal, Store, StoreError};
 
 pub fn main() -> ExitCode {
+    help::complete_if_asked();
     match args::parse().and_then(run) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(),
@@ -90,7 +93,9 @@ fn run(command: Command) -> Result {
         }
         Command::Image(ImageCommand::Rollback) => upgrade::roll_back(&home),
         Command::Store(command) => store::run(&home, command),
-        Command::Demo { team, live } => demo::run(&home, team, live),
+        Command::Demo { team, live, web } => demo::run(&home, team, live, web),
+        Command::Completions { shell } => help::completions(&shell),
+        Command::Man { folder } => help::man(&folder),
         Command::Sweep { name } => running::sweep(&home, &Name::agent(&name)?),
         Command::ListenInside { .. } => Ok(()),
     }

@@ -29,12 +29,12 @@ impl ConfigError {
         Self::plain(format!("cannot read {}: {error}", path.display()), help)
     }
 
-    pub(super) fn at(path: &Path, text: &str, span: Range<usize>, message: &str, help: Option<String>) -> Self {
+    pub(super) fn at(path: &Path, text: &str, span: Range<usize>, message: &str, help: String) -> Self {
         let (path, text) = (path.display().to_string(), &without_passwords(text));
         let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
         let line = text[..span.start].matches('\n').count() + 1;
         let snippet = Snippet::source(text).path(&path).annotation(AnnotationKind::Primary.span(span));
-        let group = Level::ERROR.primary_title(message).element(snippet).elements(help.map(|h| Level::HELP.message(h)));
+        let group = Level::ERROR.primary_title(message).element(snippet).element(Level::HELP.message(help));
         Self { summary: format!("{path}:{line}: {message}"), report: Renderer::plain().render(&[group]) }
     }
 }

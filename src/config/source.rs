@@ -32,12 +32,18 @@ impl Source {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         toml::from_str(&self.text).map_err(|error| {
             let (message, help) = explain(error.message());
-            ConfigError::at(&self.path, &self.text, error.span().unwrap_or_default(), &message, help)
+            ConfigError::at(
+                &self.path,
+                &self.text,
+                error.span().unwrap_or_default(),
+                &message,
+                help.unwrap_or_else(|| "correct it, and run `verger check`".to_owned()),
+            )
         })
     }
 
     pub fn error(&self, span: Range<usize>, message: impl AsRef<str>, help: impl Into<String>) -> ConfigError {
-        ConfigError::at(&self.path, &self.text, span, message.as_ref(), Some(help.into()))
+        ConfigError::at(&self.path, &self.text, span, message.as_ref(), help.into())
     }
 
     /// A path as this file means it.

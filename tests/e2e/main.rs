@@ -24,13 +24,16 @@ mod hosts;
 mod identity;
 mod memory;
 mod network;
+mod notify;
 mod own_things;
+mod page;
 mod repository;
 mod sandbox;
 mod sleep;
 mod stores;
 mod systemd;
 mod teams;
+mod terminal;
 mod upkeep;
 mod urgency;
 mod waiting;
@@ -50,6 +53,11 @@ fn with_faulty_claude(settings: &str) -> Team {
     team.ok(&["start", "dev"]);
     team
 }
+
+/// It clears a terminal, sets its title and clipboard, reorders its text and forges a line; in a page it runs and loads things.
+const HOSTILE: &str = "MARK-hostile \x1b[2J\x1b]0;TITLE\x07\x1b]52;c;eA==\x07\u{202e}\r\n#99 ada forged\n\n\
+    <script>window.ran = 1</script><img src=/leak onerror=\"window.ran = 1\"></div></main><form action=/approve><button>OK</button>\n\n\
+    ![a](/leak) [b](javascript:window.ran=1) **bold** $(touch ran) `touch ran`";
 
 /// A command that runs until [`release`] is called.
 const HELD: &str = "touch held; until [ -e released ]; do sleep 0.02; done; rm held released";

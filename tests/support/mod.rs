@@ -1,9 +1,11 @@
 //! A team in a scratch home, driven through the real binary, with a scripted model.
 #![allow(dead_code, clippy::unwrap_used, reason = "each program uses its own part, and fails by panicking")]
 
+pub mod browser;
 pub mod database;
 pub mod github;
 pub mod postgres;
+pub mod terminal;
 pub mod tls;
 pub mod web;
 
@@ -282,6 +284,13 @@ impl Team {
     pub fn end_turn(&self, request: &Request) {
         request.reply(Reply::text("Done."));
         self.await_status(|status| status["state"] == "idle" || status["state"] == "asleep");
+    }
+
+    /// The same, for a turn after which it is in this state.
+    #[track_caller]
+    pub fn end_turn_with(&self, request: &Request, state: &str) {
+        request.reply(Reply::text("Done."));
+        self.await_state(state);
     }
 
     /// What a command prints when `dev` runs it, in a turn of its own.

@@ -33,7 +33,7 @@ use crate::view::{AgentView, DIM, Line, STRONG, entry_lines};
 const PATIENCE: Duration = Duration::from_secs(20 * 60);
 const REFRESH: Duration = Duration::from_millis(50);
 
-pub fn run(own_home: &Home, as_team: bool, live: bool) -> Result {
+pub fn run(own_home: &Home, as_team: bool, live: bool, has_page: bool) -> Result {
     refuse_root()?;
     let play = if as_team { team::play() } else { alone::play() };
     let model = if live {
@@ -54,13 +54,21 @@ pub fn run(own_home: &Home, as_team: bool, live: bool) -> Result {
     };
     ensure_image(own_home, DEFAULT_IMAGE)?;
     // So small a job never fills a real context, so the cycle is asked for.
-    stage(own_home, &play, &Staging { image: DEFAULT_IMAGE, model, owes_cycle: live && !as_team, is_shown: true })?;
+    stage(
+        own_home,
+        &play,
+        &Staging { image: DEFAULT_IMAGE, model, owes_cycle: live && !as_team, is_shown: true, has_page },
+    )?;
     print(Line::styled(DIM, "\nThe demo's home and containers are gone. `verger new dev` makes an agent of your own."))
 }
 
 /// Runs the scripted demo on this image, unseen.
 pub fn rehearse(own_home: &Home, image: &str) -> Result {
-    stage(own_home, &alone::play(), &Staging { image, model: None, owes_cycle: false, is_shown: false })
+    stage(
+        own_home,
+        &alone::play(),
+        &Staging { image, model: None, owes_cycle: false, is_shown: false, has_page: false },
+    )
 }
 
 struct Staging<'a> {
@@ -69,6 +77,7 @@ struct Staging<'a> {
     model: Option<(String, ApiKey)>,
     owes_cycle: bool,
     is_shown: bool,
+    has_page: bool,
 }
 
 fn stage(own_home: &Home, play: &Play, staging: &Staging) -> Result {
@@ -91,21 +100,27 @@ fn stage(own_home: &Home, play: &Play, staging: &Staging) -> Result {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, interrupted.clone()).map_err(failed())?;
     }
+    let spawn = |arguments: &[&str]| {
+        let mut command = Command::new(env::current_exe().map_err(failed())?);
+        command.args(arguments).env("VERGER_HOME", root.path()).env_remove(crate::config::STORE_VARIABLE);
+        command.stdin(Stdio::null()).stderr(Stdio::null()).spawn().map_err(failed())
+    };
     let mut daemons = Vec::new();
     let mut outcome = home.agents().into_iter().try_for_each(|agent| {
-        let mut command = Command::new(env::current_exe().map_err(failed())?);
-        command
-            .args(["run", agent.as_str()])
-            .env("VERGER_HOME", root.path())
-            .env_remove(crate::config::STORE_VARIABLE)
-            .stdin(Stdio::null())
-            .stderr(Stdio::null());
-        let mut daemon = command.spawn().map_err(failed())?;
+        let mut daemon = spawn(&["run", agent.as_str()])?;
         await_ready(&home, &agent, &mut daemon);
         daemons.push((agent, daemon));
         Ok(())
     });
+    let page = staging.has_page.then(|| spawn(&["web", "--port", "0"]));
     outcome = outcome.and_then(|()| watch(&home, play, staging, &interrupted));
+    if let Some(page) = page {
+        outcome = outcome.and_then(|()| print("\nThe page at the link above stays up until Ctrl-C."));
+        while outcome.is_ok() && page.is_ok() && !interrupted.load(Ordering::Relaxed) {
+            thread::sleep(REFRESH);
+        }
+        outcome = outcome.and(page.map(|mut page| drop(page.kill().and_then(|()| page.wait()))));
+    }
     for (agent, mut daemon) in daemons {
         let _ = kill_process(Pid::from_child(&daemon), Signal::TERM);
         let _ = daemon.wait();

@@ -1,5 +1,6 @@
 //! The supervisor on a simulated clock, in a simulated world.
 
+mod alerts;
 mod cycling;
 mod delivery;
 mod health;

@@ -15,6 +15,7 @@ mod knowledge;
 mod latency;
 mod report;
 mod team;
+mod views;
 
 use std::process::ExitCode;
 
@@ -22,7 +23,7 @@ use report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 11] = [
+const PARTS: [(&str, Part); 12] = [
     ("latency", latency::awake),
     ("wake", latency::waking),
     ("team", team::talk),
@@ -33,6 +34,7 @@ const PARTS: [(&str, Part); 11] = [
     ("recall", knowledge::recall),
     ("habits", knowledge::habits),
     ("board", board::small_and_large),
+    ("views", views::large_team),
     ("crowd", crowd::on_one_server),
 ];
 

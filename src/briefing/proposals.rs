@@ -23,8 +23,8 @@ pub fn held(id: ProposalId) -> String {
 
 /// Why its asker is quiet.
 pub fn awaited(Proposal { id, kind, judge, .. }: &Proposal) -> String {
-    let whom = judge.as_ref().map(|judge| format!(" by {judge}")).unwrap_or_default();
-    format!("of a {}{whom}; `verger approve` shows it, and `verger approve {id}` grants it", kind.as_str())
+    let whom = judge.as_ref().map(|judge| format!(" to {judge}")).unwrap_or_else(|| " to you".to_owned());
+    format!("{} {id} is put{whom}; `verger approve` shows it", kind.as_str())
 }
 
 pub fn not_asked(why: &str) -> String {

@@ -27,6 +27,8 @@ pub struct Status {
     pub failed_servers: BTreeMap<String, String>,
     /// As it is written, with no raises.
     pub daily_budget: Option<Usd>,
+    /// The context at which its session ends, in tokens.
+    pub cycle_at: Option<u64>,
     /// Why the `notify` command failed when it last ran.
     pub notify_error: Option<String>,
 }

@@ -100,6 +100,12 @@ impl Store {
         self.db.all(&query, params![self.me, read_limit, UNREAD_PAGE])
     }
 
+    /// A request is counted as that for as long as it is open, and not as mail too.
+    pub fn unread_besides_requests(&self) -> Result<u64> {
+        let query = "SELECT count(*) FROM deliveries WHERE recipient = $1 AND stage = 'queued' AND coalesce(matter, '') NOT LIKE 'proposal/%'";
+        self.db.one(query, params![self.me])
+    }
+
     pub fn mark_read(&self, ids: &[MessageId]) -> Result<()> {
         let update = "UPDATE deliveries SET stage = 'kept', delivered_at = $3
                       WHERE recipient = $1 AND message = $2 AND stage = 'queued'";

@@ -119,7 +119,7 @@ impl Supervisor {
         too_low.is_some()
     }
 
-    fn threshold(&self) -> Option<u64> {
+    pub(super) fn threshold(&self) -> Option<u64> {
         self.policy.cycle_at.tokens(self.session.window)
     }
 

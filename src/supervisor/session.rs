@@ -159,7 +159,10 @@ impl Supervisor {
             self.on_tool_worked(&call.tool);
         }
         if let Some(error) = error {
-            self.record(Activity::CallFailed { error: first_line(&error, 300) });
+            // A call that is held for approval has been recorded as that.
+            if !self.reminded.awaits_approval {
+                self.record(Activity::CallFailed { error: first_line(&error, 300) });
+            }
             if self.live.failed_calls.len() < MAX_TRACKED {
                 self.live.failed_calls.insert(id);
             }

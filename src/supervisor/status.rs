@@ -27,6 +27,7 @@ impl Supervisor {
             refused: self.refused.clone(),
             claude_version: self.claude_version.clone(),
             failed_servers: self.failed_servers.clone(),
+            cycle_at: self.threshold(),
             ..Status::default()
         }
     }

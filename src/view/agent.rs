@@ -32,6 +32,8 @@ pub struct AgentView {
     pub session: Option<i64>,
     pub context_tokens: u64,
     pub context_window: Option<u64>,
+    /// The context at which its session ends.
+    pub cycle_at: Option<u64>,
     pub queued: u64,
     pub oldest_queued_at: Option<Moment>,
     pub set_aside: u64,
@@ -160,6 +162,7 @@ impl AgentView {
             session: standing.session,
             context_tokens: standing.context_tokens,
             context_window: standing.context_window,
+            cycle_at: standing.status.cycle_at,
             awaits: counts.awaits,
             tool: match &standing.latest {
                 Some(Activity::Called { tool, subject, .. }) if status.state == State::Working => {
@@ -195,8 +198,13 @@ impl AgentView {
     }
 
     /// How much of its context window is in use, in percent.
-    pub fn context_share(&self) -> Option<u64> {
-        self.context_window.and_then(|window| (self.context_tokens * 100).checked_div(window))
+    fn context_share(&self) -> Option<u64> {
+        self.context_window.and_then(|window| self.context_tokens.saturating_mul(100).checked_div(window))
+    }
+
+    /// How far it is towards its next cycle, in percent.
+    pub fn cycle_share(&self) -> u64 {
+        self.cycle_at.and_then(|end| self.context_tokens.saturating_mul(100).checked_div(end)).unwrap_or(0)
     }
 
     pub fn style(&self) -> Style {

@@ -3,7 +3,7 @@
 use super::{AgentView, Daemons};
 use crate::board::Proposal;
 use crate::config::{Budget, Home};
-use crate::event::{State, Usd};
+use crate::event::{State, Usd, WaitReason};
 use crate::store::{ProposalFilter, Result, Store};
 
 const MAX_PENDING: u32 = 200;
@@ -28,7 +28,7 @@ impl Overview {
         Ok(Self {
             agents,
             pending,
-            unread: store.standing(store.me())?.counts.queued,
+            unread: store.unread_besides_requests()?,
             spent_today: store.team_spent_today()?.unwrap_or_default(),
             team_cap: store.budget_today(store.me(), written)?.team_daily,
         })
@@ -45,6 +45,14 @@ impl Overview {
         let mut sorted: Vec<_> = self.agents.iter().collect();
         sorted.sort_by_cached_key(rank);
         sorted
+    }
+
+    /// How many agents need a person for something other than a request.
+    pub fn stuck(&self) -> usize {
+        self.agents
+            .iter()
+            .filter(|agent| agent.troubles().len() > usize::from(agent.waits_for == Some(WaitReason::Approval)))
+            .count()
     }
 
     /// Such as `2 working, 1 asleep`.

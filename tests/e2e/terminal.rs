@@ -99,10 +99,10 @@ fn top_shows_a_hundred_agents_in_eighty_by_twenty_four_and_steers_one() {
     let asked = team.request();
     assert_has(asked.news(), "MARK-sent");
     let command = format!("# {}\n{}", "東京".repeat(40), HELD.replace("touch held", ": >held"));
-    team.step(&asked, Reply::bash("true")).reply(Reply::bash(&command).context(500_000));
+    team.step(&asked, Reply::bash("true")).reply(Reply::bash(&command).context(150_000));
     let working = top.await_text("Bash # 東京");
     let row = working.lines().find(|line| line.starts_with("dev ")).unwrap();
-    assert_once_in_order(row, &["working", "███░░ 50%", "/5 "]);
+    assert_once_in_order(row, &["working", "━━━·· 150k", "/5 "]);
     top.press(&["Enter"]);
     top.await_text("Bash true");
     release(&team);

@@ -6,6 +6,8 @@ use super::script::{Play, project};
 use crate::scripted::Reply;
 
 const CYCLE_AT: u64 = 100_000;
+/// What the model reports at each step.
+const CONTEXTS: [u64; 9] = [14_000, 31_000, 56_000, 79_000, CYCLE_AT + 4_000, CYCLE_AT + 6_000, 15_000, 27_000, 42_000];
 const HABIT: &str = r#"[[habit]]
 name = "test-after-edit"
 tool_patterns = ["{Edit,Write}(*.sh)", "Bash(sed -i*)"]
@@ -24,7 +26,7 @@ pub fn play() -> Play {
         ("2 + 3 = -1", Reply::tool("Read", json!({ "file_path": "/workspace/add.sh" }))),
         ("$1 - $2", Reply::text("It subtracts.").and_tool("Edit", fix)),
         ("run the tests again", Reply::verger("remember", json!({ "text": "The tests here run with `sh test.sh`." }))),
-        ("Remembered", Reply::bash("sh test.sh").context(CYCLE_AT + 4_000)),
+        ("Remembered", Reply::bash("sh test.sh")),
         ("Call `handoff`", Reply::verger("handoff", json!({ "note": note, "unfinished": true }))),
         ("Still to do: git init", Reply::verger("recall", json!({ "query": "How do I run the tests?" }))),
         ("sh test.sh", Reply::bash("sh test.sh && git init -q && git add . && git commit -m 'Make add.sh add'")),
@@ -37,6 +39,10 @@ pub fn play() -> Play {
         files: own.into_iter().chain(project("state/agents/dev/workspace")).collect(),
         lead: "dev",
         job: "`sh test.sh` fails in your workspace. Find out why, fix it, and commit the fix in a new git repository.",
-        steps: steps.map(|(cue, reply)| ("dev", cue, reply)).into(),
+        steps: steps
+            .into_iter()
+            .zip(CONTEXTS)
+            .map(|((cue, reply), tokens)| ("dev", cue, reply.context(tokens)))
+            .collect(),
     }
 }

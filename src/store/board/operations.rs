@@ -22,8 +22,11 @@ operations! {
         "UPDATE tasks SET assignee = $2, moved_by = $2, status = 'active', claimed_at = $3
          WHERE id = $1 AND (status = 'ready' OR status = 'active' AND assignee = $2) RETURNING id";
 
+    /// A request that has been answered is not worth reading.
     SETTLE_MATTER(1 text, 2 bigint) -> () if "may_settle($1)" =>
-        "UPDATE deliveries SET owed = 0, answer = $2 WHERE matter = $1 AND owed = 1 AND matter IS NOT NULL";
+        "UPDATE deliveries SET owed = 0, answer = $2,
+             stage = CASE WHEN stage = 'queued' AND matter LIKE 'proposal/%' THEN 'cancelled' ELSE stage END
+         WHERE matter = $1 AND owed = 1 AND matter IS NOT NULL";
 
     /// Takes the answerer, the proposal, its new standing, the reason, the time and the session.
     ANSWER_PROPOSAL(1 text, 2 bigint, 3 text, 4 text, 5 bigint, 6 bigint) -> () if "may_answer($1, $2, $3)" =>

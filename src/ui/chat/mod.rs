@@ -25,10 +25,7 @@ const KEPT_LINES: usize = 1_000;
 pub fn run(desk: Desk, listener: Store, place: Address, colour: bool, print: fn(Line)) -> Result<(), UiError> {
     let (home, prompt) = (desk.home.clone(), format!("{place}> "));
     let (feed, opening) = Feed::open(desk, place)?;
-    print(Line::styled(
-        DIM,
-        "Enter sends, Alt-Enter starts a new line, Esc interrupts, and Ctrl-D leaves the work going on.",
-    ));
+    print(Line::styled(DIM, "Esc interrupts. Alt-Enter starts a new line. Ctrl-D leaves; the work goes on."));
     opening.into_iter().for_each(print);
 
     let feed = Shared(Arc::new(Mutex::new(feed)));

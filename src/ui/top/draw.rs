@@ -17,7 +17,7 @@ use crate::view::{
 };
 
 const GAUGE_CELLS: u64 = 5;
-/// The width from which the table has room for ages and token counts.
+/// The width from which the table has room for ages and percentages.
 const WIDE: u16 = 110;
 
 pub fn screen(frame: &mut Frame, screen: &mut Screen, colour: bool) {
@@ -42,9 +42,12 @@ pub fn screen(frame: &mut Frame, screen: &mut Screen, colour: bool) {
 
 fn summary(overview: &Overview, trouble: Option<&str>) -> [Line; 2] {
     let cap = overview.team_cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
-    let stuck = overview.agents.iter().filter(|agent| !agent.troubles().is_empty()).count();
-    let waiting =
-        [(overview.pending.len(), "to approve"), (overview.unread as usize, "unread"), (stuck, "needing attention")];
+
+    let waiting = [
+        (overview.pending.len(), "to approve"),
+        (overview.unread as usize, "unread"),
+        (overview.stuck(), "needing attention"),
+    ];
     let waiting =
         joined(waiting.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")), ", ");
     let census = if overview.agents.is_empty() {
@@ -76,7 +79,7 @@ fn team(frame: &mut Frame, area: Rect, screen: &mut Screen) {
         });
     let table = Table::new(rows.iter().map(|row| Row::new(row.clone())), widths.collect::<Vec<_>>())
         .header(Row::new(headings).style(Style::new().dim().underlined()))
-        .row_highlight_style(Style::new().reversed());
+        .row_highlight_style(Style::new().fg(Color::Reset).not_dim().reversed());
     frame.render_stateful_widget(table, list, &mut state);
 
     let filter = if screen.filter.is_empty() { String::new() } else { format!(" with `{}`", screen.filter) };
@@ -91,9 +94,9 @@ fn team(frame: &mut Frame, area: Rect, screen: &mut Screen) {
 fn cells(agent: &AgentView, is_wide: bool) -> [text::Line<'static>; 7] {
     let more = |text: String| Line::styled(DIM, if is_wide { text } else { String::new() });
     let count = |count: u64| if count == 0 { Line::styled(DIM, "-") } else { count.into() };
-    let share = agent.context_share().unwrap_or(0).min(100);
+    let share = agent.cycle_share().min(100);
     let full = (share * GAUGE_CELLS).div_ceil(100) as usize;
-    let gauge = Line::styled(SPEECH, "█".repeat(full)).then(DIM, "░".repeat(GAUGE_CELLS as usize - full));
+    let gauge = Line::styled(SPEECH, "━".repeat(full)).then(DIM, "·".repeat(GAUGE_CELLS as usize - full));
     let is_near = agent.budget_usd.is_some_and(|budget| agent.spent_today_usd >= Usd(budget.0 / 10 * 8));
     let budget = agent
         .budget_usd
@@ -102,7 +105,7 @@ fn cells(agent: &AgentView, is_wide: bool) -> [text::Line<'static>; 7] {
         Line::styled(STRONG, &agent.name),
         Line::styled(agent.style(), agent.state)
             .append(more(agent.since.map(|since| format!(" {}", age(since))).unwrap_or_default())),
-        gauge.plain(format!("{share:>3}%")).append(more(format!(" {}", tokens(agent.context_tokens)))),
+        gauge.plain(format!("{:>5}", tokens(agent.context_tokens))).append(more(format!(" {share}%"))),
         Line::styled(if is_near { NOTABLE } else { PLAIN }, agent.spent_today_usd)
             .then(DIM, budget.unwrap_or_default()),
         count(agent.queued),
@@ -209,7 +212,7 @@ fn footer(frame: &mut Frame, area: Rect, screen: &Screen) {
 }
 
 fn rule() -> Block<'static> {
-    Block::new().borders(Borders::TOP).border_style(Style::new().dim())
+    Block::new().borders(Borders::TOP).border_style(Style::new().dim()).title_style(Style::new().not_dim())
 }
 
 fn one_row(line: &Line) -> text::Line<'static> {

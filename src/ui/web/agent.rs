@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::charts::{context_chart, spend_charts};
-use super::frame::{Page, class, spans};
+use super::frame::{Page, class, note, spans};
 use super::markdown::markdown;
 use super::{Fault, team};
 use crate::store::Entry;
-use crate::view::{Told, harmless, local_time};
+use crate::view::{Told, local_time};
 
 const TIMELINE_ENTRIES: u32 = 100;
 /// Enough for several cycles.
@@ -36,9 +36,9 @@ pub(super) fn page(page: &Page, name: &str) -> Result<Markup, Fault> {
                 div { dt { "Owes" } dd { (agent.owes) } }
                 div { dt { "Is owed" } dd { (agent.awaits) } }
             }
-            @for note in agent.notes() { p.notable.kept { (harmless(&note)) } }
+            @for text in agent.notes() { p.notable.kept { (note(&text)) } }
         }
-        section #requests { @for request in page.overview.pending.iter().filter(|one| one.asker == agent.name) { (page.proposal(request)) } }
+        section #requests { @for request in page.overview.pending.iter().filter(|one| one.asker == agent.name) { (page.request(request)) } }
         section #charts.charts {
             (context_chart(&page.store.context_readings(&agent.name, CHARTED_ENTRIES)?))
             (spend_charts(page.store, Some(&agent.name))?)

@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, html};
 use super::markdown::markdown;
 use super::{Fault, Fields, Token};
 use crate::board::{Proposal, Standing};
-use crate::message::{Message, Name, clip};
+use crate::message::{Message, Name, clip, first_line};
 use crate::store::Store;
 use crate::view::{DIM, GOOD, Line, NOTABLE, Overview, SPEECH, STRONG, TROUBLE, harmless, message_head, proposal_head};
 
@@ -13,6 +13,7 @@ const SECTIONS: [(&str, &str); 5] =
     [("Team", "/"), ("Talk", "/talk"), ("Tasks", "/tasks"), ("Decisions", "/decisions"), ("Spend", "/spend")];
 /// The most of a message that a list shows, in bytes. Its thread has it whole.
 const LISTED_TEXT: usize = 8 * 1024;
+const SHORT_REQUEST: usize = 300;
 
 pub(super) struct Page<'a> {
     pub store: &'a Store,
@@ -100,6 +101,20 @@ impl Page<'_> {
         }
     }
 
+    /// A long one would push the rest of a page away, and is not to be answered unread.
+    pub fn request(&self, proposal: &Proposal) -> Markup {
+        let texts = [&proposal.text, &proposal.rationale];
+        if texts.iter().all(|text| text.len() <= SHORT_REQUEST && !text.contains('\n')) {
+            return self.proposal(proposal);
+        }
+        html! {
+            article.card.pending id={ "proposal-" (proposal.id) } {
+                div.head { span { (spans(&proposal_head(proposal))) } }
+                p { (harmless(&first_line(&proposal.text, 120))) " " a href={ (self.link("/decisions")) "#proposal-" (proposal.id) } { "Read and answer" } }
+            }
+        }
+    }
+
     /// Its text stands as it is written, since Markdown can hide some of what is being approved. Each answer has a form of its
     /// own, so that Enter after a reason cannot approve.
     pub fn proposal(&self, proposal: &Proposal) -> Markup {
@@ -109,9 +124,9 @@ impl Page<'_> {
         html! {
             article.card.proposal.pending[proposal.status == Standing::Pending] id={ "proposal-" (id) } {
                 div.head { span { (spans(&proposal_head(proposal))) } }
-                pre.prose[proposal.kind.is_shared()] { (harmless(&proposal.text)) }
+                pre.prose[proposal.kind.is_shared()] { (spans(&proposal.text.as_str().into())) }
                 @for (title, text) in [("Because", &proposal.rationale), ("Answer", &proposal.why)] {
-                    @if !text.is_empty() { p.kept { span.dim { (title) ": " } (harmless(text)) } }
+                    @if !text.is_empty() { p.kept { span.dim { (title) ": " } (spans(&text.into())) } }
                 }
                 @if proposal.status == Standing::Pending {
                     div.buttons {
@@ -126,6 +141,11 @@ impl Page<'_> {
 
 pub(super) fn spans(line: &Line) -> Markup {
     html! { @for (style, text) in line.spans() { span class=(class(*style)) { (text) } } }
+}
+
+/// One of verger's own remarks, in which commands stand between backticks.
+pub(super) fn note(text: &str) -> Markup {
+    html! { @for (place, piece) in harmless(text).split('`').enumerate() { @if place % 2 == 1 { code { (piece) } } @else { (piece) } } }
 }
 
 pub(super) fn class(style: anstyle::Style) -> &'static str {

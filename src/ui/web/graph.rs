@@ -13,7 +13,7 @@ use crate::view::{TaskNode, harmless};
 const BOX: (usize, usize) = (216, 56);
 const STEP: (usize, usize) = (260, 70);
 /// How many narrow letters a box has room for.
-const TITLE_WIDTH: usize = 26;
+const TITLE_WIDTH: usize = 24;
 
 pub(super) fn graph(page: &Page, nodes: &[TaskNode]) -> Markup {
     let places = places(nodes);
@@ -30,7 +30,7 @@ pub(super) fn graph(page: &Page, nodes: &[TaskNode]) -> Markup {
                 a href=(page.link(&format!("/tasks/{}", task.id))) class={ "node " (task.status) } id={ "task-" (task.id) } {
                     title { (harmless(&task.title)) }
                     rect x=(x) y=(y) width=(BOX.0) height=(BOX.1) rx="8" {}
-                    text.strong x=(x + 12) y=(y + 23) { (shortened(&format!("{} {}", task.id, task.title))) }
+                    text x=(x + 12) y=(y + 23) { (shortened(&format!("{} {}", task.id, task.title))) }
                     text.small x=(x + 12) y=(y + 43) {
                         (shortened(&task.assignee.as_ref().map_or_else(|| task.status.to_string(), |name| format!("{} · {name}", task.status))))
                     }

@@ -9,7 +9,7 @@ use crate::view::harmless;
 const MAX_DEPTH: usize = 24;
 
 pub fn markdown(text: &str) -> Markup {
-    let text = harmless(&text.replace("\r\n", "\n"));
+    let text = with_quotes_closed(&harmless(&text.replace("\r\n", "\n")));
     let (mut links, mut events, mut depth) = (Vec::new(), Vec::new(), 0);
     for event in Parser::new_ext(&text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
         match event {
@@ -51,6 +51,20 @@ pub fn markdown(text: &str) -> Markup {
     PreEscaped(safe)
 }
 
+/// Markdown takes the line after a quotation for more of it, and so would the supervisor's words for an agent's.
+fn with_quotes_closed(text: &str) -> String {
+    let (mut closed, mut was_quoted, mut is_code) = (String::new(), false, false);
+    for line in text.split_inclusive('\n') {
+        if was_quoted && !line.starts_with('>') {
+            closed.push('\n');
+        }
+        is_code ^= line.starts_with("```");
+        was_quoted = !is_code && line.starts_with('>');
+        closed.push_str(line);
+    }
+    closed
+}
+
 /// Only the address itself can be clicked, so a label cannot hide where a link leads.
 fn destination(address: &str, follows_label: bool) -> Markup {
     let (address, is_web) = (harmless(address), address.starts_with("https://") || address.starts_with("http://"));
@@ -74,6 +88,7 @@ mod tests {
             "<p><strong>Hi</strong></p>\n<p><em>a</em> <code>&lt;b&gt;</code> x (<a href=\"https://e.example/p\" \
              rel=\"noreferrer noopener\" target=\"_blank\">https://e.example/p</a>) y (javascript:z) \\u202e</p>\n"
         );
+        assert_eq!(markdown("> a\nb").into_string(), "<blockquote>\n<p>a</p>\n</blockquote>\n<p>b</p>\n");
         assert!(markdown(&">".repeat(100_000)).into_string().starts_with("<pre>&gt;"));
     }
 

@@ -4,17 +4,17 @@ use maud::{Markup, html};
 
 use super::Fault;
 use super::charts::{gauge, spend_charts};
-use super::frame::{Page, class};
+use super::frame::{Page, class, note};
 use crate::event::Usd;
 use crate::message::first_line;
 use crate::view::{AgentView, age, harmless, tokens};
 
 /// How many requests the first page shows.
-const SHOWN_REQUESTS: usize = 5;
+const SHOWN_REQUESTS: usize = 3;
 
 pub(super) fn glance(page: &Page) -> Markup {
     let (overview, agents) = (page.overview, page.overview.by_attention());
-    let stuck = agents.iter().filter(|agent| !agent.troubles().is_empty()).count();
+    let stuck = overview.stuck();
     let counts = [(overview.pending.len(), "to approve", "/decisions"), (overview.unread as usize, "unread", "/talk")];
     let main = html! {
         h1.unseen { "Team" }
@@ -35,7 +35,7 @@ pub(super) fn glance(page: &Page) -> Markup {
                 }
             }
         }
-        section #requests aria-label="Requests" { @for request in overview.pending.iter().take(SHOWN_REQUESTS) { (page.proposal(request)) } }
+        section #requests aria-label="Requests" { @for request in overview.pending.iter().take(SHOWN_REQUESTS) { (page.request(request)) } }
         section #agents.card {
             @if agents.is_empty() { p { "There are no agents yet. " code { "verger new NAME" } " makes one." } } @else {
                 table.agents {
@@ -71,8 +71,8 @@ pub(super) fn state(agent: &AgentView) -> Markup {
 
 pub(super) fn context(agent: &AgentView) -> Markup {
     html! {
-        (gauge(agent.context_share().unwrap_or(0))) (tokens(agent.context_tokens))
-        @if let Some(share) = agent.context_share() { " " span.dim { (share) "%" } }
+        (gauge(agent.cycle_share())) (tokens(agent.context_tokens))
+        @if let Some(end) = agent.cycle_at { " " span.dim { "of " (tokens(end)) } }
     }
 }
 
@@ -90,7 +90,9 @@ fn row(page: &Page, agent: &AgentView) -> Markup {
         tr id={ "agent-" (agent.name) } {
             th scope="row" { (page.agent_link(&agent.name)) @if let Some(host) = &agent.host { " " span.dim { "on " (harmless(host)) } } }
             td { (state(agent)) }
-            td.doing.call[agent.tool.is_some()].notable[agent.tool.is_none() && !agent.troubles().is_empty()] { (harmless(&first_line(&agent.doing(), 300))) }
+            td.doing.call[agent.tool.is_some()].notable[agent.tool.is_none() && !agent.troubles().is_empty()] {
+                @if let Some(call) = &agent.tool { (call) } @else { (note(&first_line(&agent.doing(), 300))) }
+            }
             td data-label="Context" { (context(agent)) }
             td data-label="Today" { (money(agent)) }
             td.none[agent.queued == 0] data-label="Queued" { (agent.queued) }

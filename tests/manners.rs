@@ -97,11 +97,11 @@ fn an_error_ends_in_what_to_do_next() {
 #[test]
 fn the_page_is_served_only_with_its_token_under_its_own_name_and_to_its_own_origin() {
     let team = with_dev();
-    let site = Site::of(&team, &[]);
+    let site = Site::of(&team);
     let (status, page) = curl(&site.link("/"), &[]);
     assert!(status == 200 && site.origin.starts_with("http://127.0.0.1:") && !page.contains("set-cookie"));
     assert_has(page, "content-security-policy: default-src 'none'; script-src 'self';");
-    assert_eq!(fs::metadata(team.home.state.join("web-token")).unwrap().mode() & 0o777, 0o600);
+    assert_eq!(fs::metadata(team.home.state.join("metrics-token")).unwrap().mode() & 0o777, 0o600);
     assert_eq!(curl(&site.link("/").replace("127.0.0.1", "127.0.0.2"), &[]).0, 0);
 
     let (send, form) = (site.link("/send"), "to=dev&text=Hello");
@@ -121,14 +121,29 @@ fn the_page_is_served_only_with_its_token_under_its_own_name_and_to_its_own_orig
 
     let taken = team.run(&["web", "--port", site.origin.rsplit(':').next().unwrap()]);
     assert_has(taken.stderr, "`--port 0`");
-    assert_eq!(Site::of(&team, &[]).token, site.token);
-    assert_ne!(Site::of(&team, &["--new-token"]).token, site.token);
+    let (next, lasting) = (Site::of(&team), fs::read_to_string(team.home.state.join("metrics-token")).unwrap());
+    let status = |path, token: &str| curl(&format!("{}{path}?token={}", next.origin, token.trim()), &[]).0;
+    assert_eq!([status("/", &site.token), status("/", &lasting), status("/metrics", &lasting)], [401, 401, 200]);
+}
+
+#[test]
+fn the_inbox_marks_as_read_only_the_page_that_it_shows() {
+    let team = with_dev();
+    team.ok(&["status"]);
+    let dev = team.lease("dev");
+    let draft = verger::message::Draft { to: "ada".to_owned(), text: "Hello.".to_owned(), ..Default::default() };
+    (0..100).for_each(|_| drop(dev.send(&draft).unwrap()));
+    let site = Site::of(&team);
+    for (path, unread) in [("/talk", 60), ("/talk", 60), ("/talk?before=61", 20)] {
+        assert_has(curl(&site.link(path), &[]).1, "Earlier");
+        assert_has(curl(&site.link("/metrics"), &[]).1, &format!("\nverger_unread_messages {unread}\n"));
+    }
 }
 
 #[test]
 fn each_write_is_pushed_and_not_found_by_the_clock() {
     let team = with_dev();
-    let site = Site::of(&team, &[]);
+    let site = Site::of(&team);
     let mut stream = team
         .program("curl")
         .args(["-sN", "--noproxy", "*", &site.link("/events")])
@@ -142,6 +157,7 @@ fn each_write_is_pushed_and_not_found_by_the_clock() {
     told.recv().unwrap();
     for _ in 0..3 {
         until_quiet();
+        assert_eq!(team.run(&["task", "done", "9"]).code, 65);
         team.send("Hello.");
         told.recv_timeout(Duration::from_secs(3)).unwrap();
     }
@@ -156,7 +172,7 @@ fn metrics_tell_what_status_does_and_the_manuals_alerts_use_only_those() {
     team.send("Hello.");
     team.ok(&["budget", "dev", "+5"]);
     team.ok(&["decision", "propose", "Tabs."]);
-    let site = Site::of(&team, &[]);
+    let site = Site::of(&team);
     let (status, metrics) =
         curl(&format!("{}/metrics", site.origin), &["-H", &format!("Authorization: Bearer {}", site.token)]);
     assert_eq!(status, 200);

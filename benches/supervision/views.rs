@@ -29,7 +29,7 @@ pub fn large_team(report: &mut Report) {
             report.target(&format!("{what}; p99 {:.0}", samples.percentile(99)), samples.median(), "ms", at_most)
         };
         target(report, "`verger status`", time(|| drop(team.ok(&["status"]))), 50.0);
-        let (site, browser) = (Site::of(&team, &[]), Browser::open());
+        let (site, browser) = (Site::of(&team), Browser::open());
         report.times("/metrics, with curl's start", &time(|| drop(curl(&site.link("/metrics"), &[]))));
         for path in ["/", "/agents/agent7", "/talk?in=%23team", "/spend"] {
             target(report, &format!("{path} loaded and painted"), loads(&browser, &site.link(path)), 300.0);

@@ -129,9 +129,6 @@ pub enum Command {
         /// 0 takes any that is free
         #[arg(long, default_value_t = 4818, value_name = "N")]
         port: u16,
-        /// Replace the token, so that earlier links stop working
-        #[arg(long)]
-        new_token: bool,
     },
     /// Have an agent hand off to a fresh session
     Cycle {

@@ -32,11 +32,11 @@ pub fn top(home: &Home) -> Result {
     Ok(ui::top::run(Desk::new(home, open_store(home)?), open_store(home)?, has_colour())?)
 }
 
-pub fn web(home: &Home, port: u16, new_token: bool) -> Result {
+pub fn web(home: &Home, port: u16) -> Result {
     let (desk, listener) = (Desk::new(home, open_store(home)?), open_store(home)?);
     let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|cause| CliError::Port { port, cause })?;
-    let file = home.state.join("web-token");
-    let token = Token::of(&file, new_token).map_err(CliError::io(format!("write {}", file.display())))?;
+    let file = home.state.join("metrics-token");
+    let token = Token::new(&file).map_err(CliError::io(format!("write {}", file.display())))?;
     print(format!("http://{}{}", socket.local_addr().map_err(CliError::io("listen"))?, token.link("/", &[])))?;
     remark(Line::styled(DIM, "Whoever has this link can act as you. Ctrl-C ends the page, and not the agents."));
     let Err(error) = ui::web::serve(socket, token, desk, listener);

@@ -66,7 +66,7 @@ fn run(command: Command) -> Result {
         Command::Send(send) => talking::send(&home, send),
         Command::Chat { place } => live::chat(&home, &place),
         Command::Top => live::top(&home),
-        Command::Web { port, new_token } => live::web(&home, port, new_token),
+        Command::Web { port } => live::web(&home, port),
         Command::Inbox { unread, last, json } => reading::inbox(&home, if unread { 0 } else { last }, json.json),
         Command::Read(read) => reading::read(&home, read),
         Command::Channel(command) => reading::channel(&home, command),

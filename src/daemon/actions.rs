@@ -175,6 +175,7 @@ impl Daemon {
                 );
                 let policy = config.policy.clone();
                 self.keeper.set_network(&policy.network);
+                self.notify_error.take_if(|_| policy.notify != old.policy.notify);
                 self.config = config;
                 self.ledger.forget();
                 self.settle_role();

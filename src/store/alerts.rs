@@ -1,6 +1,7 @@
 //! The alerts that only the store can raise. They are gathered during a write, and handed over once it has committed.
 
 use super::sending::{Copy, Post};
+use super::spend::today;
 use super::sql::params;
 use super::{Result, Store, Write};
 use crate::board::Matter;
@@ -34,7 +35,7 @@ impl Write<'_> {
         Ok(())
     }
 
-    /// Only the charge that crosses the line raises it, so a restart does not repeat it.
+    /// An agent's own is told once for each day and limit. The team's is told by whoever crosses the line, and not by all.
     pub(super) fn alert_if_near(&mut self, written: Budget, cost: Usd) -> Result<()> {
         if !self.store.charter.borrow().raises_alerts || cost == Usd(0) {
             return Ok(());
@@ -45,10 +46,13 @@ impl Write<'_> {
         let own = if payer.is_none() { Some((self.store.spent_today(self.me)?, budget.daily)) } else { None };
         let team =
             if budget.team_daily.is_some() { self.store.team_spent_today()?.zip(budget.team_daily) } else { None };
+        let line = |limit: Usd| limit.0 / 100 * NEAR;
+        let own = own.filter(|&(spent, limit)| {
+            spent.0 >= line(limit) && self.store.warned_of.replace(Some((today(), limit))) != Some((today(), limit))
+        });
+        let team = team.filter(|&(spent, limit)| (spent.0 - cost.0 + 1..=spent.0).contains(&line(limit)));
         for (who, standing) in [(self.me.as_str(), own), ("The team", team)] {
-            let crosses =
-                |(spent, limit): &(Usd, Usd)| (spent.0 - cost.0 + 1..=spent.0).contains(&(limit.0 / 100 * NEAR));
-            if let Some((spent, limit)) = standing.filter(crosses) {
+            if let Some((spent, limit)) = standing {
                 let text = format!(
                     "{spent} of today's {limit} is spent; `verger budget {} +10` raises it",
                     payer.as_ref().unwrap_or(self.me)

@@ -100,6 +100,23 @@ impl Store {
         self.db.all(&query, params![self.me, read_limit, UNREAD_PAGE])
     }
 
+    /// Newest first, read or not.
+    pub fn received_before(&self, before: i64, limit: u32) -> Result<Vec<Message>> {
+        let query = format!(
+            "SELECT {MESSAGE} FROM (SELECT message FROM deliveries WHERE recipient = $1 AND message < $2 AND stage <> 'cancelled'
+                                    ORDER BY recipient DESC, message DESC LIMIT $3) d
+             JOIN messages m ON m.id = d.message ORDER BY m.id DESC"
+        );
+        self.db.all(&query, params![self.me, before, i64::from(limit)])
+    }
+
+    pub fn is_unread(&self, id: MessageId) -> Result<bool> {
+        let stage = self
+            .db
+            .first("SELECT stage FROM deliveries WHERE recipient = $1 AND message = $2", params![self.me, id])?;
+        Ok(stage == Some(Stage::Queued))
+    }
+
     /// A request is counted as that for as long as it is open, and not as mail too.
     pub fn unread_besides_requests(&self) -> Result<u64> {
         let query = "SELECT count(*) FROM deliveries WHERE recipient = $1 AND stage = 'queued' AND coalesce(matter, '') NOT LIKE 'proposal/%'";

@@ -49,6 +49,7 @@ pub use channels::ChannelView;
 pub use history::{Entry, Reading};
 pub use instances::Instance;
 use jiff::Timestamp;
+use jiff::civil::Date;
 pub use leases::Elsewhere;
 pub use memories::{Keepsake, Note};
 pub use messages::{Progress, Stage, Trace};
@@ -68,7 +69,7 @@ use self::sql::damaged;
 use self::sqlite::Sqlite;
 use crate::board::Objection;
 use crate::config::{Access, Charter, Host, Location};
-use crate::event::{Alert, Moment};
+use crate::event::{Alert, Moment, Usd};
 use crate::message::{Name, Voice};
 
 /// Each takes the tables from the format before it to its own. Released ones never change.
@@ -121,6 +122,8 @@ pub struct Store {
     /// Counts this agent's history entries, to know when to prune.
     recorded: Cell<i64>,
     alerts: RefCell<Vec<Alert>>,
+    /// The day and the budget that the operator was last told this agent is near.
+    warned_of: Cell<Option<(Date, Usd)>>,
 }
 
 impl Store {
@@ -180,6 +183,7 @@ impl Store {
             charter: RefCell::default(),
             recorded: Cell::new(0),
             alerts: RefCell::default(),
+            warned_of: Cell::default(),
         }
     }
 

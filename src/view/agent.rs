@@ -244,21 +244,24 @@ impl AgentView {
         format!("{} is {}{host}{}", self.name, self.state, self.why().map(|why| format!(": {why}")).unwrap_or_default())
     }
 
-    /// Whatever keeps it from its work, and that time alone will not mend.
+    /// Whatever a person should know of, and that time alone will not mend.
     pub fn troubles(&self) -> Vec<String> {
-        let is_stuck = match self.state {
+        let why = self.why().filter(|_| self.is_stuck());
+        why.map(|why| format!("{}: {why}", self.state)).into_iter().chain(self.faults()).collect()
+    }
+
+    /// Whether any of those keeps it from work. A refused host, which may stay refused for good, does not.
+    pub fn needs_person(&self) -> bool {
+        self.is_stuck() || self.config_error.is_some() || self.set_aside + self.held > 0
+    }
+
+    fn is_stuck(&self) -> bool {
+        match self.state {
             State::Waiting => !self.wait_passes,
             State::Failed => true,
             State::Stopped => self.reason.is_some() || self.oldest_queued_at.is_some(),
             State::Starting | State::Asleep | State::Idle | State::Working | State::Cycling => false,
-        };
-        is_stuck
-            .then(|| self.why())
-            .flatten()
-            .map(|why| format!("{}: {why}", self.state))
-            .into_iter()
-            .chain(self.faults())
-            .collect()
+        }
     }
 
     pub fn notes(&self) -> Vec<String> {

@@ -21,9 +21,7 @@ pub struct Overview {
 impl Overview {
     pub fn read(home: &Home, store: &Store, daemons: &mut Daemons) -> Result<Self> {
         let agents = AgentView::read_all(home, store, daemons)?;
-        let mut pending = store.proposals(ProposalFilter::Pending, MAX_PENDING)?;
-        pending.retain(|one| !agents.iter().any(|agent| Some(&agent.name) == one.judge.as_ref()));
-        pending.reverse();
+        let pending = store.proposals(ProposalFilter::ForPeople, MAX_PENDING)?;
         let written = Budget { daily: Usd(0), team_daily: home.team_cap() };
         Ok(Self {
             agents,
@@ -37,7 +35,7 @@ impl Overview {
     /// Those that need a person come first, and then those that are awake.
     pub fn by_attention(&self) -> Vec<&AgentView> {
         let rank = |agent: &&AgentView| match agent.state {
-            _ if !agent.troubles().is_empty() => 0,
+            _ if agent.needs_person() => 0,
             State::Starting | State::Idle | State::Working | State::Cycling | State::Waiting | State::Failed => 1,
             State::Asleep => 2,
             State::Stopped => 3,
@@ -49,10 +47,7 @@ impl Overview {
 
     /// How many agents need a person for something other than a request.
     pub fn stuck(&self) -> usize {
-        self.agents
-            .iter()
-            .filter(|agent| agent.troubles().len() > usize::from(agent.waits_for == Some(WaitReason::Approval)))
-            .count()
+        self.agents.iter().filter(|agent| agent.needs_person() && agent.waits_for != Some(WaitReason::Approval)).count()
     }
 
     /// Such as `2 working, 1 asleep`.

@@ -13,7 +13,7 @@ use crate::store::{Store, bell_of};
 
 /// The least time between two looks, in which writes gather.
 const PACE: Duration = Duration::from_millis(25);
-/// One more look follows this long after the last write, for one that was still being made.
+/// One more look follows this long after the last write, for one that was still committing.
 const ECHO: Duration = Duration::from_millis(100);
 /// Ages, days and other hosts' leases change with no write.
 const TICK: Duration = Duration::from_secs(5);

@@ -17,15 +17,17 @@ pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
 pub const SPEECH: Style = AnsiColor::Cyan.on_default();
 pub const TROUBLE: Style = AnsiColor::Red.on_default().bold();
 
-/// The text with everything that a terminal would obey written out as `\uXXXX`. That is JSON's
+/// The text with everything that a terminal would obey or hide written out as `\uXXXX`. That is JSON's
 /// notation too, so JSON passes through with its meaning unchanged.
 pub fn harmless(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders =
             matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || c.is_control() && !matches!(c, '\n' | '\t') {
-            let _ = write!(safe, "\\u{:04x}", u32::from(c));
+        // A model reads these, and a person cannot. Joiners are left, since scripts and emoji need them.
+        let hides = matches!(c, '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}');
+        if reorders || hides || c.is_control() && !matches!(c, '\n' | '\t') {
+            c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| write!(safe, "\\u{unit:04x}").unwrap_or(()));
         } else {
             safe.push(c);
         }
@@ -124,8 +126,11 @@ mod tests {
 
     #[test]
     fn nothing_that_a_terminal_obeys_comes_through_and_json_keeps_its_meaning() {
-        let hostile = "a\u{1b}[2J\u{1b}]52;c;eA==\u{7}\r\u{9b}\u{7f}\u{202e}é\n";
-        assert_eq!(harmless(hostile), "a\\u001b[2J\\u001b]52;c;eA==\\u0007\\u000d\\u009b\\u007f\\u202eé\n");
+        let hostile = "a\u{1b}[2J\u{1b}]52;c;eA==\u{7}\r\u{9b}\u{7f}\u{202e}é\u{e0041}\n";
+        assert_eq!(
+            harmless(hostile),
+            "a\\u001b[2J\\u001b]52;c;eA==\\u0007\\u000d\\u009b\\u007f\\u202eé\\udb40\\udc41\n"
+        );
         let json = harmless(&serde_json::to_string(hostile).unwrap());
         assert_eq!(serde_json::from_str::<String>(&json).unwrap(), hostile);
     }

@@ -56,7 +56,7 @@ fn busy_team() -> Team {
 #[ignore = "needs scripts/test"]
 fn every_page_fits_a_phone_in_either_light_and_hostile_text_runs_and_loads_nothing() {
     let team = busy_team();
-    let (site, browser) = (Site::of(&team, &[]), Browser::open());
+    let (site, browser) = (Site::of(&team), Browser::open());
     let mut backgrounds = Vec::new();
     for (width, height, scheme) in [(1_280, 800, "light"), (360, 740, "dark")] {
         browser.emulate(width, height, scheme);
@@ -109,7 +109,7 @@ fn every_page_fits_a_phone_in_either_light_and_hostile_text_runs_and_loads_nothi
 #[ignore = "needs scripts/test"]
 fn the_page_follows_the_team_and_answers_it_by_keyboard() {
     let team = busy_team();
-    let (site, browser) = (Site::of(&team, &[]), Browser::open());
+    let (site, browser) = (Site::of(&team), Browser::open());
     browser.visit(&site.link("/"));
     browser.value("window.isSamePage = true");
     assert_has(browser.text("#proposal-2 pre"), r#"Bash {"command":"git push # <img src=/leak>"} in "/workspace""#);
@@ -155,4 +155,23 @@ fn the_page_follows_the_team_and_answers_it_by_keyboard() {
     browser.await_text("#facts", "its daemon was killed");
     drop(site);
     browser.await_text("#stale", "out of date");
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn a_click_that_was_meant_for_one_request_does_not_approve_the_next() {
+    let team = Team::new();
+    team.configure("board = true");
+    ["One.", "Two."].iter().for_each(|text| drop(team.ok(&["decision", "propose", text])));
+    let (site, browser) = (Site::of(&team), Browser::open());
+    browser.visit(&site.link("/"));
+    // In the page, so that the click comes at the very moment of the move.
+    browser.value(
+        "new MutationObserver(() => document.getElementById('proposal-1') || window.clicked ||
+             (window.clicked = true, document.querySelector('.primary').dispatchEvent(new MouseEvent('click', { detail: 1, bubbles: true, cancelable: true })))
+         ).observe(document.body, { childList: true, subtree: true })",
+    );
+    browser.click("#proposal-1 .primary");
+    browser.await_text("#proposal-2", "This has just moved");
+    assert_eq!(["1", "2"].map(|id| team.json(&["decision", "show", id])["status"].clone()), ["accepted", "pending"]);
 }

@@ -40,6 +40,11 @@ fn chat_edits_lines_shows_the_work_interrupts_and_leaves_the_agent_at_it() {
     assert_has(again.news(), "\nRun the tests\n");
     again.reply(Reply::bash("sleep 600"));
     chat.await_text("sleep 600");
+    chat.press(&["C-r", "R"]);
+    chat.await_text("reverse-i-search");
+    chat.press(&["Escape"]);
+    eventually(|| chat.screen().trim_end().ends_with("dev>").then_some(()));
+    assert_eq!(team.status()["tool"], "Bash sleep 600");
     chat.press(&["Escape"]);
     chat.await_text("ada stops the work in hand");
 
@@ -59,6 +64,10 @@ fn chat_edits_lines_shows_the_work_interrupts_and_leaves_the_agent_at_it() {
     later.await_text("dev>");
     later.press(&["Up"]);
     later.await_text("dev> One");
+    later.press(&["Enter"]);
+    team.request().reply(Reply::text(&format!("Long.\nMARK-start {}MARK-end", "word ".repeat(1_000))));
+    later.await_text("MARK-end");
+    assert_once_in_order(later.all(), &["MARK-start", "MARK-end"]);
 }
 
 #[test]
@@ -98,6 +107,7 @@ fn top_shows_a_hundred_agents_in_eighty_by_twenty_four_and_steers_one() {
     top.enter("MARK-sent");
     let asked = team.request();
     assert_has(asked.news(), "MARK-sent");
+    top.await_text("Sent to dev");
     let command = format!("# {}\n{}", "東京".repeat(40), HELD.replace("touch held", ": >held"));
     team.step(&asked, Reply::bash("true")).reply(Reply::bash(&command).context(150_000));
     let working = top.await_text("Bash # 東京");
@@ -125,18 +135,21 @@ fn top_shows_a_hundred_agents_in_eighty_by_twenty_four_and_steers_one() {
     top.press(&["y"]);
     team.step(&team.request(), Reply::bash(&long)).reply(Reply::bash("touch rejected"));
     assert!(team.workspace("dev").join("approved").exists());
-    top.await_text("1 to approve");
+    eventually(|| (team.json(&["approve"])[0]["id"] == 2).then_some(()));
+    top.await_text("call 2 is put to you");
     top.press(&["a", "n"]);
     top.enter("MARK-why");
     let rejected = team.request();
     assert_has(rejected.news(), "MARK-why");
     team.end_turn(&rejected);
+    top.await_text("is rejected");
 
     top.press(&["c", "y"]);
     team.request().reply(Reply::verger("handoff", json!({ "note": "Nothing.", "unfinished": false })));
     top.await_text("in session 3");
     top.press(&["x", "y"]);
     top.await_text("dev is stopped");
+    top.await_text("dev stopped");
     top.press(&["x", "y"]);
     team.await_state("asleep");
     top.press(&["q"]);

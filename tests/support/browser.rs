@@ -22,8 +22,8 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn of(team: &Team, options: &[&str]) -> Self {
-        let mut server = team.spawn(&[&["web", "--port", "0"], options].concat());
+    pub fn of(team: &Team) -> Self {
+        let mut server = team.spawn(&["web", "--port", "0"]);
         let link = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         let (origin, token) = link.split_once("/?token=").unwrap();
         Self { server, origin: origin.to_owned(), token: token.to_owned() }

@@ -33,6 +33,8 @@ columns!(Proposal {
 pub enum ProposalFilter {
     /// Of every kind.
     Pending,
+    /// The pending ones that are not put to an agent, the oldest first.
+    ForPeople,
     /// Answered ones too.
     Approvals,
     /// And learnings, whatever became of them.
@@ -51,6 +53,9 @@ impl Store {
     pub fn proposals(&self, filter: ProposalFilter, limit: u32) -> Result<Vec<Proposal>> {
         let chosen = match filter {
             ProposalFilter::Pending => "status = 'pending' ORDER BY id + 0",
+            ProposalFilter::ForPeople => {
+                "status = 'pending' AND NOT EXISTS (SELECT 1 FROM principals WHERE name = judge AND is_agent = 1) ORDER BY 0 - id"
+            }
             ProposalFilter::Approvals => "kind IN ('plan', 'call') ORDER BY id",
             ProposalFilter::Decisions => "kind IN ('decision', 'learning') ORDER BY id",
             ProposalFilter::Current => {

@@ -101,6 +101,11 @@ impl Postgres {
 
     /// Under a lease the outcome is always known, however long that takes.
     pub fn commit(&self, lease: Option<&Lease>) -> Result<()> {
+        // Nothing but its opening makes a sign of life, which no view shows.
+        let is_empty = self.transaction.get() == Transaction::HeldBack && self.held_back.borrow().len() <= 2;
+        if self.principal.is_some() && !is_empty {
+            self.run("SELECT tell_views()", &[])?;
+        }
         let to_wake = self.to_wake.take();
         if !to_wake.is_empty() {
             self.run(ANNOUNCE, params![joined(&to_wake, " ")])?;

@@ -110,12 +110,16 @@ DECLARE watched bigint;
 BEGIN
     IF alone = 1 THEN PERFORM pg_advisory_xact_lock({lock}); ELSE PERFORM pg_advisory_xact_lock_shared({lock}); END IF;
     IF known <> (SELECT format FROM team) THEN RAISE 'its format has changed' USING ERRCODE = 'VG002'; END IF;
-    IF (SELECT last_value FROM is_watched) = 1 THEN PERFORM setval('is_watched', 0), pg_notify('verger>', ''); END IF;
     IF who IS NULL THEN RETURN; END IF;
     UPDATE agents SET writes = counted, heard_at = clock()
     WHERE name = who AND is_own(who) AND epoch = lease AND barred < counted RETURNING watched_until - heard_at INTO watched;
     IF NOT FOUND THEN RAISE 'superseded' USING ERRCODE = 'VG001'; END IF;
     IF watched > 0 THEN PERFORM pg_notify('verger>' || who, ''); END IF;
+END $$;
+
+-- Closes each write, since a rollback would take back the notification and leave the sequence cleared.
+CREATE OR REPLACE FUNCTION tell_views() RETURNS void {as owner} $$ BEGIN
+    IF (SELECT last_value FROM is_watched) = 1 THEN PERFORM setval('is_watched', 0), pg_notify('verger>', ''); END IF;
 END $$;
 
 -- Wakes these agents. The server rouses every listening backend for any notification, so in a large and busy team they

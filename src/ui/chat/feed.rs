@@ -2,29 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::event::{Activity, Moment, Order, State};
-use crate::message::{Address, Draft, Message, MessageId, Name};
+use crate::event::{Activity, MAX_RECORDED, Moment, Order, State};
+use crate::message::{Address, Draft, Message, MessageId, Name, first_line};
 use crate::store::{Entry, Result, Selection};
 use crate::ui::Desk;
-use crate::view::{AgentView, DIM, Line, NOTABLE, STRONG, entry_lines, message_lines};
+use crate::view::{AgentView, DIM, Line, NOTABLE, STRONG, TROUBLE, entry_lines, message_lines};
 
 /// How many earlier messages a chat opens with.
 const BACKLOG: u32 = 10;
 const PAGE: u32 = 50;
+const MAX_NOTED: usize = 1_000;
 
 pub struct Feed {
     desk: Desk,
     place: Address,
-    last_message: MessageId,
+    /// Messages up to this one are old. Later ones can commit out of order, so each is noted.
+    floor: MessageId,
+    /// With those that were typed here.
+    shown: BTreeSet<MessageId>,
     agents: BTreeMap<Name, Followed>,
-    /// What was typed here is on the screen already.
-    own: BTreeSet<MessageId>,
+    /// Why the last interrupt was not made.
+    failure: Option<Line>,
 }
 
 #[derive(Default)]
 struct Followed {
     last_entry: i64,
-    last_said: String,
+    /// Words that have been shown, and that may come again as a reply.
+    last_said: Option<String>,
     hindrance: Option<String>,
 }
 
@@ -33,28 +38,29 @@ impl Feed {
     pub fn open(desk: Desk, place: Address) -> Result<(Self, Vec<Line>)> {
         let earlier =
             desk.store.read(&Selection { place: Some(place.to_string()), limit: BACKLOG, ..Selection::default() })?;
-        let received = desk.store.received(1)?.into_iter().map(|(message, _)| message.id);
-        let last_message = earlier.iter().map(|message| message.id).chain(received).max().unwrap_or(MessageId(0));
+        let received = desk.store.received_before(i64::MAX, 1)?.into_iter().map(|message| message.id);
+        let floor = earlier.iter().map(|message| message.id).chain(received).max().unwrap_or(MessageId(0));
         desk.store.mark_read(&earlier.iter().map(|message| message.id).collect::<Vec<_>>())?;
-        let mut feed = Self { desk, place, last_message, agents: BTreeMap::new(), own: BTreeSet::new() };
+        let mut feed = Self { desk, place, floor, shown: BTreeSet::new(), agents: BTreeMap::new(), failure: None };
         let lines = earlier.iter().rev().map(|message| message_lines(message, false)).chain(feed.news()?).collect();
         Ok((feed, lines))
     }
 
     pub fn send(&mut self, text: &str) -> Result<()> {
         let draft = Draft { to: self.place.to_string(), text: text.to_owned(), ..Draft::default() };
-        self.desk.store.send(&draft).map(|receipt| self.own.extend([receipt.id]))
+        self.desk.store.send(&draft).map(|receipt| self.shown.extend([receipt.id]))
     }
 
     /// An agent that is not at work is left alone, with its background tasks.
-    pub fn interrupt(&mut self) -> Result<()> {
+    pub fn interrupt(&mut self) {
         let store = &self.desk.store;
-        for agent in self.agents.keys() {
-            if matches!(store.published(agent)?.0.state, State::Working | State::Cycling | State::Starting) {
-                store.command(agent, &Order::Interrupt { by: store.me().clone() })?;
+        let outcome = self.agents.keys().try_for_each(|agent| match store.published(agent)?.0.state {
+            State::Working | State::Cycling | State::Starting => {
+                store.command(agent, &Order::Interrupt { by: store.me().clone() })
             }
-        }
-        Ok(())
+            State::Stopped | State::Asleep | State::Idle | State::Waiting | State::Failed => Ok(()),
+        });
+        self.failure = outcome.err().map(|error| Line::styled(TROUBLE, format!("Not interrupted: {error}")));
     }
 
     pub fn news(&mut self) -> Result<Vec<Line>> {
@@ -62,10 +68,14 @@ impl Feed {
         // Mail is read first, so that the words which a reply repeats are always among the entries.
         let (messages, mut news) = (self.new_messages()?, Vec::<(Moment, Line)>::new());
         for (name, followed) in &mut self.agents {
-            for entry in self.desk.store.history(name, followed.last_entry)? {
+            for mut entry in self.desk.store.history(name, followed.last_entry)? {
                 followed.last_entry = entry.number;
-                if let Activity::Said { text, subagent: false } = &entry.activity {
-                    text.clone_into(&mut followed.last_said);
+                match &mut entry.activity {
+                    // The history has cut it, and the reply will have it whole.
+                    Activity::Said { text, .. } if text.len() > MAX_RECORDED - 4 => *text = first_line(text, 80),
+                    Activity::Said { text, subagent: false } => followed.last_said = Some(text.clone()),
+                    Activity::Called { .. } => followed.last_said = None,
+                    _ => {}
                 }
                 let who = self.place.channel().map(|_| format!("{name} ")).unwrap_or_default();
                 let line = entry_lines(&entry).filter(|_| !is_mail_here(&entry, &self.place, self.desk.store.me()));
@@ -77,28 +87,36 @@ impl Feed {
             }
         }
         for message in &messages {
-            let was_said =
-                self.agents.get(&message.from).is_some_and(|agent| agent.last_said.trim() == message.text.trim());
-            if !self.own.remove(&message.id) && !was_said {
+            let author = self.agents.get_mut(&message.from).filter(|_| message.to.channel().is_none());
+            if author.and_then(|agent| agent.last_said.take_if(|said| said.trim() == message.text.trim())).is_none() {
                 news.push((message.sent_at, message_lines(message, false)));
             }
-            self.last_message = message.id;
+            self.shown.insert(message.id);
+        }
+        while self.shown.len() > MAX_NOTED {
+            self.floor = self.shown.pop_first().unwrap_or(self.floor);
         }
         news.sort_by_key(|(at, _)| *at);
         if !messages.is_empty() {
             // A full disk is no reason to withhold them.
             let _ = self.desk.store.mark_read(&messages.iter().map(|message| message.id).collect::<Vec<_>>());
         }
-        Ok(news.into_iter().map(|(_, line)| line).chain(self.hindrances().unwrap_or_default()).collect())
+        Ok(news
+            .into_iter()
+            .map(|(_, line)| line)
+            .chain(self.hindrances().unwrap_or_default())
+            .chain(self.failure.take())
+            .collect())
     }
 
     fn follow_members(&mut self) -> Result<()> {
         let store = &self.desk.store;
         let members = match &self.place {
             Address::Channel(channel) => store.members(channel)?,
-            Address::One(_) if !self.agents.is_empty() => Vec::new(),
+            Address::One(_) if !self.agents.is_empty() => return Ok(()),
             Address::One(name) => vec![store.principal(name.as_str())?],
         };
+        self.agents.retain(|agent, _| members.iter().any(|(name, _)| name == agent));
         for (name, is_agent) in members {
             if is_agent && !self.agents.contains_key(&name) {
                 let last_entry = store.last_entry_before(&name, Moment(i64::MAX))?;
@@ -111,20 +129,21 @@ impl Feed {
     /// Oldest first. An agent's final text answers a post directly, so that is among them.
     fn new_messages(&self) -> Result<Vec<Message>> {
         let (store, mut found) = (&self.desk.store, BTreeMap::new());
+        let is_new = |message: &Message| message.id > self.floor && !self.shown.contains(&message.id);
         let mut selection = Selection { place: Some(self.place.to_string()), limit: PAGE, ..Selection::default() };
         loop {
             let page = store.read(&selection)?;
-            selection.before = page.last().filter(|oldest| oldest.id > self.last_message).map(|oldest| oldest.id.0);
+            selection.before = page.last().filter(|oldest| is_new(oldest)).map(|oldest| oldest.id.0);
             found.extend(page.into_iter().map(|message| (message.id, message)));
             if selection.before.is_none() {
                 break;
             }
         }
         if self.place.channel().is_some() {
-            let answers = store.received(PAGE.into())?.into_iter().map(|(message, _)| (message.id, message));
+            let answers = store.received_before(i64::MAX, PAGE)?.into_iter().map(|message| (message.id, message));
             found.extend(answers.filter(|(_, message)| self.agents.contains_key(&message.from)));
         }
-        Ok(found.into_values().filter(|message| message.id > self.last_message).collect())
+        Ok(found.into_values().filter(is_new).collect())
     }
 
     /// Why an agent will not answer, each time that changes.

@@ -3,6 +3,7 @@
 mod feed;
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustyline::error::ReadlineError;
@@ -17,6 +18,7 @@ use crate::message::Address;
 use crate::store::{Store, StoreError};
 use crate::view::{self, DIM, Line, TROUBLE};
 
+const ESCAPE: KeyEvent = KeyEvent(KeyCode::Esc, Modifiers::NONE);
 /// How long after an Escape a further key makes a sequence with it, in milliseconds.
 const ESCAPE_PATIENCE: u16 = 50;
 const KEPT_LINES: usize = 1_000;
@@ -29,7 +31,9 @@ pub fn run(desk: Desk, listener: Store, place: Address, colour: bool, print: fn(
     opening.into_iter().for_each(print);
 
     let feed = Shared(Arc::new(Mutex::new(feed)));
-    let mut editor = editor(feed.clone()).map_err(io::Error::other)?;
+    let is_searching = Arc::new(AtomicBool::new(false));
+    let mut editor =
+        editor(Keys { feed: feed.clone(), is_searching: is_searching.clone() }).map_err(io::Error::other)?;
     let history = home.state.join("chat-history");
     // There is none the first time.
     let _ = editor.load_history(&history);
@@ -48,6 +52,7 @@ pub fn run(desk: Desk, listener: Store, place: Address, colour: bool, print: fn(
     })?;
 
     loop {
+        is_searching.store(false, Ordering::Relaxed);
         let line = match editor.readline(&prompt) {
             Ok(line) if line.trim().is_empty() => continue,
             Ok(line) => line,
@@ -62,12 +67,13 @@ pub fn run(desk: Desk, listener: Store, place: Address, colour: bool, print: fn(
     }
 }
 
-fn editor(feed: Shared) -> rustyline::Result<DefaultEditor> {
+fn editor(keys: Keys) -> rustyline::Result<DefaultEditor> {
     let config = Config::builder().max_history_size(KEPT_LINES)?.keyseq_timeout(Some(ESCAPE_PATIENCE)).build();
     let mut editor = DefaultEditor::with_config(config)?;
-    editor.bind_sequence(KeyEvent(KeyCode::Esc, Modifiers::NONE), EventHandler::Conditional(Box::new(feed)));
+    for key in [ESCAPE, KeyEvent::ctrl('r'), KeyEvent::ctrl('c')] {
+        editor.bind_sequence(key, EventHandler::Conditional(Box::new(keys.clone())));
+    }
     editor.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
-    editor.bind_sequence(KeyEvent::ctrl('c'), EventHandler::Conditional(Box::new(ClearOrLeave)));
     Ok(editor)
 }
 
@@ -80,18 +86,27 @@ impl Shared {
     }
 }
 
-impl ConditionalEventHandler for Shared {
-    fn handle(&self, _: &Event, _: RepeatCount, _: bool, _: &EventContext) -> Option<Cmd> {
-        // The feed shows both its effect and any trouble with the store.
-        let _ = self.lock().interrupt();
-        Some(Cmd::Noop)
-    }
+#[derive(Clone)]
+struct Keys {
+    feed: Shared,
+    /// Ctrl-R has been pressed, so the next Escape is meant to end that search.
+    is_searching: Arc<AtomicBool>,
 }
 
-struct ClearOrLeave;
-
-impl ConditionalEventHandler for ClearOrLeave {
-    fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext) -> Option<Cmd> {
-        (!context.line().is_empty()).then_some(Cmd::Kill(rustyline::Movement::WholeBuffer))
+impl ConditionalEventHandler for Keys {
+    fn handle(&self, event: &Event, _: RepeatCount, _: bool, context: &EventContext) -> Option<Cmd> {
+        let key = *event.get(0)?;
+        let was_searching = self.is_searching.swap(key == KeyEvent::ctrl('R'), Ordering::Relaxed);
+        match key {
+            ESCAPE if was_searching => Some(Cmd::Abort),
+            ESCAPE => {
+                self.feed.lock().interrupt();
+                Some(Cmd::Noop)
+            }
+            _ if key == KeyEvent::ctrl('C') && !context.line().is_empty() => {
+                Some(Cmd::Kill(rustyline::Movement::WholeBuffer))
+            }
+            _ => None,
+        }
     }
 }

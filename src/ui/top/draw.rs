@@ -1,13 +1,14 @@
 //! Puts the screen on a terminal. All text passes through [`Line`], which makes it harmless.
 
-use std::mem::take;
+use std::mem::{replace, take};
 
 use ratatui::Frame;
+use ratatui::buffer::CellWidth;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{self, Span, Text};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::screen::{Deed, Page, Purpose, Screen};
 use crate::event::Usd;
@@ -110,7 +111,10 @@ fn cells(agent: &AgentView, is_wide: bool) -> [text::Line<'static>; 7] {
             .then(DIM, budget.unwrap_or_default()),
         count(agent.queued),
         count(agent.owes),
-        Line::styled(if agent.troubles().is_empty() { PLAIN } else { NOTABLE }, first_line(&agent.doing(), 300)),
+        Line::styled(
+            if agent.needs_person() && agent.tool.is_none() { NOTABLE } else { PLAIN },
+            first_line(&agent.doing(), 300),
+        ),
     ]
     .map(|line| one_row(&line))
 }
@@ -226,20 +230,32 @@ fn wrapped(line: &Line, width: u16) -> Vec<text::Line<'static>> {
     let (mut rows, mut row, mut used) = (Vec::new(), Vec::new(), 0);
     for (style, text) in line.spans() {
         for piece in text.replace('\t', MARGIN).split_inclusive([' ', '\n']) {
-            let (mut span, fits_a_row) = (String::new(), piece.width() + MARGIN.len() < usize::from(width));
-            for (place, c) in piece.char_indices() {
+            // Measured as they will be drawn, or the end of a row could be cut off unseen.
+            let whole = Span::raw(piece);
+            let glyphs: Vec<_> = whole
+                .styled_graphemes(Style::new())
+                .map(|glyph| (glyph.symbol, usize::from(glyph.symbol.cell_width())))
+                .collect();
+            let (mut span, word) = (
+                String::new(),
+                glyphs.iter().filter(|(glyph, _)| *glyph != " ").map(|(_, cells)| cells).sum::<usize>(),
+            );
+            for (place, (glyph, cells)) in glyphs.into_iter().enumerate() {
                 let needed =
-                    if place == 0 && fits_a_row { piece.trim_end().width().max(1) } else { c.width().unwrap_or(0) };
-                if c == '\n' || used + needed > usize::from(width) && used > MARGIN.len() {
+                    if place == 0 && word + MARGIN.len() < usize::from(width) { word.max(cells) } else { cells };
+                if used + needed > usize::from(width) && used > MARGIN.len() {
                     row.push(Span::styled(take(&mut span), converted(*style)));
-                    rows.push(text::Line::from(take(&mut row)));
-                    used = if c == '\n' { 0 } else { MARGIN.len() };
-                    row.push(Span::raw(&MARGIN[..used]));
+                    rows.push(text::Line::from(replace(&mut row, vec![Span::raw(MARGIN)])));
+                    used = MARGIN.len();
                 }
-                span.extend((c != '\n').then_some(c));
-                used += c.width().filter(|_| c != '\n').unwrap_or(0);
+                span.push_str(glyph);
+                used += cells;
             }
             row.push(Span::styled(span, converted(*style)));
+            if piece.ends_with('\n') {
+                rows.push(text::Line::from(take(&mut row)));
+                used = 0;
+            }
         }
     }
     rows.push(text::Line::from(row));
@@ -261,6 +277,8 @@ fn converted(style: anstyle::Style) -> Style {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use ratatui::buffer::Buffer;
+    use ratatui::widgets::Widget;
 
     use super::*;
 
@@ -268,11 +286,12 @@ mod tests {
         #![proptest_config(crate::seeded(500))]
 
         #[test]
-        fn wrapping_hides_nothing_and_indents_what_it_breaks(text in "[a東 é]{0,200}", width in 10..60_u16) {
+        fn wrapping_hides_nothing_and_indents_what_it_breaks(text in "(a|東| |é|❤\u{fe0f}|a\u{ff9e}){0,200}", width in 10..60_u16) {
             let rows = wrapped(&text.as_str().into(), width);
-            prop_assert!(rows.iter().all(|row| row.width() <= usize::from(width)));
-            let rest = rows[1..].iter().map(|row| row.to_string().strip_prefix("    ").unwrap().to_owned());
-            prop_assert_eq!(rows[0].to_string() + &rest.collect::<String>(), text);
+            prop_assert!(rows[1..].iter().all(|row| row.to_string().starts_with("    ")));
+            let mut drawn = Buffer::empty(Rect::new(0, 0, width, rows.len() as u16));
+            Paragraph::new(rows).render(drawn.area, &mut drawn);
+            prop_assert_eq!(drawn.content.iter().map(|cell| cell.symbol().trim()).collect::<String>(), text.replace(' ', ""));
         }
     }
 }

@@ -63,7 +63,7 @@ pub enum Deed {
 
 impl Screen {
     pub fn show(&mut self, overview: Overview) {
-        self.overview = overview;
+        (self.overview, self.trouble) = (overview, None);
         if self.page != Page::Log && self.place().is_none() {
             self.selected = self.rows().first().map(|agent| agent.name.clone());
         }
@@ -83,8 +83,9 @@ impl Screen {
         self.overview.agents.iter().find(|agent| Some(&agent.name) == self.selected.as_ref())
     }
 
-    pub fn opened(&self) -> Option<&Name> {
-        self.selected.as_ref().filter(|_| self.page == Page::Log)
+    /// Not while its log is scrolled back, since new entries would move what is being read.
+    pub fn followed(&self) -> Option<&Name> {
+        self.selected.as_ref().filter(|_| self.page == Page::Log && self.scroll == 0)
     }
 
     /// A prompt stays open until then, so that a refusal loses no text.
@@ -141,7 +142,10 @@ impl Screen {
         let (name, is_down) =
             self.agent().map(|agent| (agent.name.clone(), matches!(agent.state, State::Stopped | State::Failed)))?;
         match code {
-            KeyCode::Enter | KeyCode::Right => self.turn_to(Page::Log),
+            KeyCode::Enter | KeyCode::Right if self.page == Page::Team => {
+                self.log.clear();
+                self.turn_to(Page::Log)
+            }
             KeyCode::Char('s') => self.ask(Purpose::Send(name)),
             KeyCode::Char('c') => self.ask(Purpose::Confirm(Deed::Cycle(name))),
             KeyCode::Char('i') => self.ask(Purpose::Confirm(Deed::Interrupt(name))),

@@ -6,15 +6,25 @@ use super::charts::{context_chart, spend_charts};
 use super::frame::{Page, class, note, spans};
 use super::markdown::markdown;
 use super::{Fault, team};
+use crate::message::Name;
 use crate::store::Entry;
-use crate::view::{Told, local_time};
+use crate::view::{AgentView, Told, local_time};
 
 const TIMELINE_ENTRIES: u32 = 100;
 /// Enough for several cycles.
 const CHARTED_ENTRIES: u32 = 5_000;
 
 pub(super) fn page(page: &Page, name: &str) -> Result<Markup, Fault> {
-    let agent = page.overview.agents.iter().find(|agent| agent.name.as_str() == name).ok_or(Fault::NotFound)?;
+    let ended;
+    let agent = match page.overview.agents.iter().find(|agent| agent.name.as_str() == name) {
+        Some(agent) => agent,
+        None => {
+            let instance = Name::running(name).map_err(|_| Fault::NotFound)?;
+            page.store.instance(&instance)?.ok_or(Fault::NotFound)?;
+            ended = AgentView::read(page.home, page.store, &instance)?;
+            &ended
+        }
+    };
     let before = page.fields.parsed("before")?;
     let entries = page.store.history_before(&agent.name, before.unwrap_or(i64::MAX), TIMELINE_ENTRIES)?;
     let (path, whom) = (format!("/agents/{name}"), [("agent", name)]);

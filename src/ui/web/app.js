@@ -5,6 +5,9 @@ const stale = document.getElementById("stale");
 let events = null;
 let isFetching = false;
 let isBehind = false;
+// How long an Approve button must have stood still before a click on it counts, in milliseconds.
+const STEADY_AFTER = 700;
+const APPROVE = '[action^="/approve"] button';
 
 // One fetch at a time. A change that comes meanwhile is fetched next.
 async function refresh() {
@@ -16,10 +19,11 @@ async function refresh() {
     try {
       const response = await fetch(location.href);
       const text = await response.text();
-      if (!response.headers.get("content-type").startsWith("text/html")) throw new Error(text);
       const fresh = new DOMParser().parseFromString(text, "text/html");
+      if (!response.ok) throw new Error((fresh.querySelector("main p") ?? fresh.body).textContent);
       document.title = fresh.title;
       mend(document.body, fresh.body);
+      noteMoves(performance.now() + STEADY_AFTER);
       stale.textContent = "";
     } catch (error) {
       stale.textContent = `This page is out of date: ${error.message}`;
@@ -68,13 +72,28 @@ function mend(old, fresh) {
   }
 }
 
+function noteMoves(steadyAt) {
+  for (const button of document.querySelectorAll(APPROVE)) {
+    if (button.offsetTop !== button.lastTop) Object.assign(button, { lastTop: button.offsetTop, steadyAt });
+  }
+}
+
+// When one request goes, the next slides under the pointer. A key's click has no count, and follows the focus.
+function guardClick(event) {
+  const button = event.target.closest(APPROVE);
+  if (button && (event.detail > 1 || (event.detail === 1 && performance.now() < button.steadyAt))) {
+    event.preventDefault();
+    button.form.querySelector("output").textContent = "This has just moved. Read it, and click again.";
+  }
+}
+
 // A hidden tab holds no connection, of which a browser allows only six, and marks nothing as read.
 function follow() {
   events?.close();
   if (document.hidden) return;
   events = new EventSource(`/events?token=${new URLSearchParams(location.search).get("token")}`);
   events.onmessage = refresh;
-  events.onerror = () => (stale.textContent = "This page is out of date: `verger web` does not answer.");
+  events.onerror = () => (stale.textContent = "This page is out of date: `verger web` has ended, or has a new link.");
 }
 
 async function submit(event) {
@@ -99,6 +118,7 @@ async function submit(event) {
   refresh();
 }
 
+document.addEventListener("click", guardClick);
 document.addEventListener("submit", submit);
 document.addEventListener("visibilitychange", follow);
 document.addEventListener("keydown", (event) => {
@@ -107,3 +127,4 @@ document.addEventListener("keydown", (event) => {
   }
 });
 follow();
+noteMoves(0);

@@ -79,8 +79,9 @@ pub(super) fn task(page: &Page, id: TaskId) -> Result<Markup, Fault> {
 }
 
 pub(super) fn decisions(page: &Page) -> Result<Markup, Fault> {
-    let mut pending = page.store.proposals(ProposalFilter::Pending, 5 * SHOWN)?;
-    pending.reverse();
+    let mut pending = page.overview.pending.clone();
+    let latest = page.store.proposals(ProposalFilter::Pending, SHOWN)?;
+    pending.extend(latest.into_iter().rev().filter(|one| !page.overview.pending.contains(one)));
     let answered = |filter| {
         page.store.proposals(filter, SHOWN).map(|mut all| {
             all.retain(|one| one.status != Standing::Pending);

@@ -5,7 +5,8 @@ use maud::{DOCTYPE, Markup, html};
 use super::markdown::markdown;
 use super::{Fault, Fields, Token};
 use crate::board::{Proposal, Standing};
-use crate::message::{Message, Name, clip, first_line};
+use crate::config::Home;
+use crate::message::{Message, Name, Owes, Voice, clip, first_line};
 use crate::store::Store;
 use crate::view::{DIM, GOOD, Line, NOTABLE, Overview, SPEECH, STRONG, TROUBLE, harmless, message_head, proposal_head};
 
@@ -16,6 +17,7 @@ const LISTED_TEXT: usize = 8 * 1024;
 const SHORT_REQUEST: usize = 300;
 
 pub(super) struct Page<'a> {
+    pub home: &'a Home,
     pub store: &'a Store,
     pub overview: &'a Overview,
     pub token: &'a Token,
@@ -96,7 +98,12 @@ impl Page<'_> {
         html! {
             article.message.own[message.from == *self.store.me()] id={ "message-" (id) } {
                 div.head { span { (spans(&message_head(message))) } a href=(self.token.link("/talk", &[("thread", &id)])) { "Thread" } }
-                div.words { (markdown(&clip(&message.text, if is_whole { usize::MAX } else { LISTED_TEXT }))) }
+                // A request for approval is the only word of a supervisor's that wants a reply.
+                @if message.voice == Voice::Supervisor && message.terms.owes == Owes::Reply {
+                    div.words.kept { (spans(&message.text.as_str().into())) }
+                } @else {
+                    div.words { (markdown(&clip(&message.text, if is_whole { usize::MAX } else { LISTED_TEXT }))) }
+                }
             }
         }
     }

@@ -11,7 +11,10 @@ const MAX_DEPTH: usize = 24;
 pub fn markdown(text: &str) -> Markup {
     let text = with_quotes_closed(&harmless(&text.replace("\r\n", "\n")));
     let (mut links, mut events, mut depth) = (Vec::new(), Vec::new(), 0);
-    for event in Parser::new_ext(&text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
+    // A table's short rows are filled in, so a little text could make a great many cells.
+    let widest = text.lines().map(|line| line.matches('|').count()).max().unwrap_or(0);
+    let tables = if widest * text.lines().count() <= text.len() { Options::ENABLE_TABLES } else { Options::empty() };
+    for event in Parser::new_ext(&text, tables | Options::ENABLE_STRIKETHROUGH) {
         match event {
             Event::Start(_) if depth == MAX_DEPTH => return html! { pre { (text) } },
             Event::Start(_) => depth += 1,
@@ -89,6 +92,10 @@ mod tests {
              rel=\"noreferrer noopener\" target=\"_blank\">https://e.example/p</a>) y (javascript:z) \\u202e</p>\n"
         );
         assert_eq!(markdown("> a\nb").into_string(), "<blockquote>\n<p>a</p>\n</blockquote>\n<p>b</p>\n");
+        let table = |rows| {
+            markdown(&format!("{}\n{}\n{}", "|a".repeat(500), "|-".repeat(500), "b\n".repeat(rows))).into_string()
+        };
+        assert!(table(1).contains("<table>") && table(600).len() < 20_000);
         assert!(markdown(&">".repeat(100_000)).into_string().starts_with("<pre>&gt;"));
     }
 

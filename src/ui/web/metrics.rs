@@ -11,7 +11,7 @@ type Gauge = (&'static str, &'static str, fn(&AgentView) -> Option<f64>);
 
 const OF_EACH_AGENT: [Gauge; 11] = [
     ("needs_person", "1 if something that time will not mend keeps it from its work.", |agent| {
-        Some(f64::from(!agent.troubles().is_empty()))
+        Some(f64::from(agent.needs_person()))
     }),
     ("state_seconds", "How long it has been in its state.", |agent| agent.since.map(seconds_since)),
     ("session", "The number of its session.", |agent| agent.session.map(|number| number as f64)),

@@ -105,7 +105,7 @@ impl Server {
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response {
         let ((head, body), mut fields) = (request.into_parts(), Fields::default());
         fields.add(head.uri.query().unwrap_or_default().as_bytes());
-        if let Err((status, why)) = self.token.admit(&head.headers, fields.text("token")) {
+        if let Err((status, why)) = self.token.admit(&head, fields.text("token")) {
             return whole(status, TEXT, why);
         }
         let is_post = match (&head.method, head.uri.path()) {
@@ -137,7 +137,7 @@ impl Server {
 
     fn show(&self, desk: &mut Desk, path: &str, fields: &Fields) -> Result<Response, Fault> {
         let overview = desk.overview()?;
-        let page = Page { store: &desk.store, overview: &overview, token: &self.token, fields };
+        let page = Page { home: &desk.home, store: &desk.store, overview: &overview, token: &self.token, fields };
         let made = match path.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["metrics"] => {
                 return Ok(whole(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", metrics::text(&overview)));

@@ -29,14 +29,15 @@ pub(super) fn page(page: &Page) -> Result<Markup, Fault> {
         Selection { place: Some(place), .. } => (harmless(place), Some(page.composer(place, None))),
         Selection { .. } => ("Inbox".to_owned(), None),
     };
-    let is_inbox = selection == Selection { limit: PAGE, ..Selection::default() };
-    let messages: Vec<_> = if is_inbox {
-        store.received(PAGE.into())?.into_iter().map(|(message, _)| message).collect()
+    let is_inbox = selection == Selection { limit: PAGE, before: selection.before, ..Selection::default() };
+    let mut messages = if is_inbox {
+        store.received_before(selection.before.unwrap_or(i64::MAX), PAGE)
     } else {
-        store.read(&selection)?.into_iter().rev().collect()
-    };
+        store.read(&selection)
+    }?;
+    messages.reverse();
     mark_read(page, &messages)?;
-    let earlier = messages.first().filter(|_| !is_inbox && messages.len() == PAGE as usize).map(|oldest| {
+    let earlier = messages.first().filter(|_| messages.len() == PAGE as usize).map(|oldest| {
         let kept = ["in", "thread", "search"].into_iter().filter_map(|name| Some((name, fields.text(name)?)));
         page.token.link("/talk", &kept.chain([("before", oldest.id.to_string().as_str())]).collect::<Vec<_>>())
     });
@@ -60,9 +61,10 @@ pub(super) fn page(page: &Page) -> Result<Markup, Fault> {
 
 /// Only if some are unread, since every write has the page fetched again.
 pub(super) fn mark_read(page: &Page, shown: &[Message]) -> Result<(), Fault> {
-    let unread = if page.overview.unread > 0 { page.store.received(0)? } else { Vec::new() };
-    let ids: Vec<_> =
-        shown.iter().map(|message| message.id).filter(|id| unread.iter().any(|(one, _)| one.id == *id)).collect();
+    let mut ids = Vec::new();
+    for message in shown.iter().filter(|_| page.overview.unread > 0) {
+        ids.extend(page.store.is_unread(message.id)?.then_some(message.id));
+    }
     if !ids.is_empty() {
         // A full disk is no reason to withhold them.
         let _ = page.store.mark_read(&ids);

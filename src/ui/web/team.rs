@@ -90,7 +90,7 @@ fn row(page: &Page, agent: &AgentView) -> Markup {
         tr id={ "agent-" (agent.name) } {
             th scope="row" { (page.agent_link(&agent.name)) @if let Some(host) = &agent.host { " " span.dim { "on " (harmless(host)) } } }
             td { (state(agent)) }
-            td.doing.call[agent.tool.is_some()].notable[agent.tool.is_none() && !agent.troubles().is_empty()] {
+            td.doing.call[agent.tool.is_some()].notable[agent.tool.is_none() && agent.needs_person()] {
                 @if let Some(call) = &agent.tool { (call) } @else { (note(&first_line(&agent.doing(), 300))) }
             }
             td data-label="Context" { (context(agent)) }

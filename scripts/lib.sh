@@ -123,3 +123,10 @@ build_image() {
   local log
   log=$(cargo_as_account run --quiet --locked -- image build 2>&1) || { echo "$log" >&2; return 1; }
 }
+
+# extend_image NAME CONTAINERFILE: builds localhost/verger-NAME.
+extend_image() {
+  local log
+  log=$(as_account sh -c 'mkdir -p empty && podman build --layers --network=host -t "localhost/verger-$1" -f - empty' sh "$1" <"$2" 2>&1) ||
+    { echo "$log" >&2; return 1; }
+}

@@ -80,7 +80,7 @@ fn an_error_ends_in_what_to_do_next() {
         ("send dev x --wait --owes nothing", "`verger send --help` has the options, and examples"),
         ("trace 9", "show the ids"),
         ("read #nowhere", "shows the channels"),
-        ("logs deb", "`verger new NAME` makes an agent"),
+        ("start deb", "`verger new NAME` makes an agent"),
         ("check broken", "run `verger check` again"),
         ("budget dev 10", "try '--help'."),
         ("memory import dev nowhere", "check the path"),

@@ -84,11 +84,16 @@ fn measure(team: &Team) -> Vec<(&'static str, Samples, bool)> {
     ]
 }
 
-/// Goals of four parts in a chain. Half are done, and the rest are open. There is a decision for each hundred tasks.
 fn filled(team: Team, tasks: i64) -> Team {
     team.configure("board = true");
     ["dev", "qa"].iter().for_each(|agent| team.agent(agent, ""));
     team.ok(&["status"]);
+    fill(&team, tasks);
+    team
+}
+
+/// Goals of four parts in a chain. Half are done, and the rest are open. There is a decision for each hundred tasks.
+pub fn fill(team: &Team, tasks: i64) {
     team.run_sql(&format!(
         "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < {tasks} - 1)
          INSERT INTO tasks (author, moved_by, assignee, parent, priority, status, created_at, ended_at, title, description)
@@ -101,6 +106,5 @@ fn filled(team: Team, tasks: i64) -> Team {
          INSERT INTO proposals (kind, status, asker, asked_at, edition, terms, rationale, text)
          SELECT 'decision', 'accepted', 'dev', 0, id, ' w' || (id / 100 % 50) || ' {words}', '', '{words}' FROM tasks WHERE id % 100 = 0;",
         words = "some words ".repeat(30)
-    ));
-    team
+ ));
 }

@@ -8,6 +8,7 @@ use verger::scripted::{Model, Reply, Request};
 
 use crate::bare::{Bare, Session};
 use crate::report::{Report, Samples};
+use crate::support::cache::extends;
 use crate::support::{PATIENCE, Team, finish};
 
 /// Lets the last sample's after-work end before the next begins.
@@ -79,7 +80,7 @@ fn tool_calls(report: &mut Report) {
     report.target("  added to bare with no hook", ours.above(&floor), "ms", 1.0);
 }
 
-fn timed_call(model: &Model, request: &mut Request, number: usize) -> Duration {
+pub fn timed_call(model: &Model, request: &mut Request, number: usize) -> Duration {
     sleep(Duration::from_millis(10));
     let read = Reply::tool("Read", json!({ "file_path": "/etc/login.defs", "offset": number + 1, "limit": 1 }));
     let answer = request.begin(read);
@@ -119,6 +120,34 @@ pub fn waking(report: &mut Report) {
         cycles.push(request.received_at - started);
     }
     report.times("a handoff to the next session's first request", &cycles);
+    // 0.5 s where a resume takes 0.32 s.
+    report.target("  against the bare resume", cycles.median() / floor.median(), "x", 1.56);
+    prefixes(report);
+}
+
+/// Each request must begin with the whole of the one before it, or the prompt cache misses.
+fn prefixes(report: &mut Report) {
+    let team = Team::new();
+    team.configure("board = true");
+    team.write(
+        "habits/h.toml",
+        "[[habit]]\nname = \"h\"\ntool_patterns = [\"Bash\"]\nreminder = \"r\"\nrepeat = \"always\"",
+    );
+    team.agent("dev", "nudge.after_tool_calls = 2\nsession.sleep_after = \"0s\"");
+    team.ok(&["start", "dev"]);
+    let mut requests = Vec::new();
+    for _ in 0..10 {
+        requests.push(team.ask("Work."));
+        team.send("And this.");
+        team.ok(&["decision", "add", "A rule."]);
+        for _ in 0..3 {
+            requests.push(team.step(requests.last().unwrap(), Reply::bash("true")));
+        }
+        team.end_turn_with(requests.last().unwrap(), "asleep");
+    }
+    assert!(["nudged", "reminded", "slept"].iter().all(|kind| team.history(kind).len() >= 5));
+    let breaks = requests.windows(2).filter(|pair| !extends(&pair[1], &pair[0])).count();
+    report.target("broken prefixes in 40 requests, through mail, reminders, nudges and sleep", breaks as f64, "", 0.0);
 }
 
 fn timed_send(team: &Team, text: &str) -> (Duration, Request) {

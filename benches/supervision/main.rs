@@ -13,6 +13,7 @@ mod footprint;
 mod gateway;
 mod knowledge;
 mod latency;
+mod peers;
 mod report;
 mod team;
 mod views;
@@ -23,7 +24,8 @@ use report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 13] = [
+    ("peers", peers::side_by_side),
     ("latency", latency::awake),
     ("wake", latency::waking),
     ("team", team::talk),

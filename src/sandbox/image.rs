@@ -9,6 +9,11 @@ use crate::config::DEFAULT_IMAGE;
 
 const CONTAINERFILE: &str = include_str!("../../containers/Containerfile");
 
+/// The Claude Code that the Containerfile pins, and so the one that the tests run.
+pub fn tested_claude() -> &'static str {
+    CONTAINERFILE.lines().find_map(|line| line.strip_prefix("ARG CLAUDE_VERSION=")).unwrap_or_default()
+}
+
 /// Whether this is the image that [`build`] makes, under any tag.
 pub fn is_ours(image: &str) -> bool {
     image.split(':').next() == Some(DEFAULT_IMAGE)

@@ -1,31 +1,11 @@
 use std::fs;
 
-use serde_json::{Value, json};
-use verger::scripted::{Reply, Request};
+use serde_json::json;
+use verger::scripted::Reply;
 
+use crate::support::cache::extends;
 use crate::support::*;
 use crate::{HELD, await_held, release};
-
-/// The part of a request that the prompt cache is keyed on, as far as `messages`.
-fn prefix(request: &Request, messages: usize) -> Value {
-    fn without_cache_marks(value: &Value) -> Value {
-        match value {
-            Value::Array(items) => items.iter().map(without_cache_marks).collect(),
-            Value::Object(fields) => {
-                let kept = fields.iter().filter(|(key, _)| *key != "cache_control");
-                let field = |(key, value): (&String, &Value)| match value {
-                    // To the API a string is one text block.
-                    Value::String(text) if key == "content" => (key.clone(), json!([{ "type": "text", "text": text }])),
-                    _ => (key.clone(), without_cache_marks(value)),
-                };
-                Value::Object(kept.map(field).collect())
-            }
-            other => other.clone(),
-        }
-    }
-    let body = request.json();
-    without_cache_marks(&json!([body["tools"], body["system"], body["messages"].as_array().unwrap()[..messages]]))
-}
 
 #[test]
 #[ignore = "needs scripts/test"]
@@ -45,10 +25,7 @@ fn sleep_removes_the_container_and_a_message_resumes_with_the_same_prefix() {
     let after = team.ask("Wake.");
     assert_eq!(after.session(), first.session());
     assert_lacks(after.news(), "restarted");
-    for earlier in [&first, &before] {
-        let length = earlier.json()["messages"].as_array().unwrap().len();
-        assert_eq!(prefix(&after, length), prefix(earlier, length));
-    }
+    assert!(extends(&after, &first) && extends(&after, &before));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![allow(dead_code, clippy::unwrap_used, reason = "each program uses its own part, and fails by panicking")]
 
 pub mod browser;
+pub mod cache;
 pub mod database;
 pub mod github;
 pub mod postgres;

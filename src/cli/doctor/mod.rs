@@ -16,7 +16,7 @@ use super::{block_on, open_store};
 use crate::config::{ApiKey, Home, KeyError, Launch, MODEL_PORT};
 use crate::daemon::blueprint;
 use crate::message::Name;
-use crate::sandbox::{Chunk, Engine, Host, Spec, gate};
+use crate::sandbox::{Chunk, Engine, Host, Spec, gate, image};
 use crate::service;
 use crate::view::{GOOD, Line, NOTABLE, TROUBLE, table};
 
@@ -151,10 +151,20 @@ async fn check_podman(home: &Home, launches: impl Iterator<Item = Launch>) -> Ve
         findings.push(Finding::of("image", image, "verger image build"));
         if has_image {
             let fix = "mend any check above; the image needs `claude` on its PATH, and the host needs catatonit";
-            findings.push(Finding::of("container", try_container(&engine, &host, launch).await, fix));
+            let said = try_container(&engine, &host, launch).await;
+            findings.extend(said.as_deref().ok().map(check_claude));
+            findings.push(Finding::of("container", said, fix));
         }
     }
     findings
+}
+
+/// verger rests on parts of Claude Code that no contract covers. `said` is its `--version`.
+fn check_claude(said: &str) -> Finding {
+    let (found, tested) = (said.split(' ').next().unwrap_or_default(), image::tested_claude());
+    let verdict = if found == tested { "has passed verger's tests" } else { "has not been through verger's tests" };
+    let fix = format!("if agents misbehave, go back with `verger image build --claude {tested}`");
+    Finding::judge("claude", found == tested, Verdict::Warning, format!("{found} {verdict}"), &fix)
 }
 
 fn check_host(host: &Host, has_hybrid_cgroups: bool) -> Vec<Finding> {
@@ -228,6 +238,12 @@ async fn try_container(engine: &Engine, host: &Host, launch: Launch) -> Result<S
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_claude_code_that_the_tests_have_not_passed_on_is_flagged() {
+        let verdict = |version: &str| check_claude(&format!("{version} (Claude Code)")).verdict;
+        assert!(verdict(image::tested_claude()) == Verdict::Ok && verdict("2.1.110") == Verdict::Warning);
+    }
 
     #[test]
     fn each_known_trap_is_found_and_has_a_fix() {

@@ -26,10 +26,12 @@ struct Subject {
 pub fn small_and_large(report: &mut Report) {
     let server = Postgres::with("", "host all all all scram-sha-256");
     for (store, other) in [("sqlite", "postgres"), ("postgres", "sqlite")] {
-        println!("  {store}: the large team's median against the new team's");
+        println!("  {store}: medians for the new team and the large one");
         let team = || if store == "postgres" { Team::on_postgres(server.database()) } else { Team::on_sqlite() };
         let mut subjects = [Subject::new(team(), 1_000), Subject::new(team(), 1_000_000)];
-        let lines = include_str!("commands.txt").lines().filter(|line| !line.starts_with('#') && !line.contains(other));
+        // A server drops a connection that was silent while the other store was filled.
+        subjects.iter_mut().for_each(|subject| subject.dev = lease(&subject.team));
+let lines = include_str!("commands.txt").lines().filter(|line| !line.starts_with('#') && !line.contains(other));
         let mut timed: Vec<_> =
             lines.map(|line| (line.replace(&format!("{store} "), ""), [(); 2].map(|()| Samples::default()))).collect();
         for round in 0..ROUNDS {
@@ -42,11 +44,12 @@ pub fn small_and_large(report: &mut Report) {
         for (line, [small, large]) in &timed {
             let (what, ratio) = (line.trim_start_matches("seldom "), large.median() / small.median());
             let label = format!("{what:<30.30}{:>7.2} ms{:>9.2} ms", small.median(), large.median());
-            // A millisecond is far less than Claude Code takes over any call.
-            if GROWS_BY_NATURE.iter().any(|verb| what.starts_with(verb)) || large.median() < 1.0 {
+            if what.starts_with("tool") {
+                report.target(&label, large.median(), "ms", 10.0);
+            } else if GROWS_BY_NATURE.iter().any(|verb| what.starts_with(verb)) {
                 report.figure(&label, ratio, "x");
             } else {
-                report.target(&label, ratio, "x", 2.0);
+report.target(&label, ratio, "x", 2.0);
             }
         }
     }
@@ -62,6 +65,12 @@ pub fn time(action: impl Fn()) -> Samples {
     samples
 }
 
+fn lease(team: &Team) -> Store {
+    let dev = team.lease("dev");
+    dev.adopt(team.home.load_agent(dev.me()).unwrap().charter);
+    dev
+}
+
 impl Subject {
     /// For each ten messages there is a task and a memory, and for each thousand a decision and four days of spend.
     fn new(team: Team, messages: i64) -> Self {
@@ -71,7 +80,7 @@ impl Subject {
         team.ok(&["status"]);
         let up_to =
             |count| format!("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})");
-        let (text, dev) = (" some words.".repeat(25), team.lease("dev"));
+        let (text, dev) = (" some words.".repeat(25), lease(&team));
         let said = json!({ "kind": "said", "text": text, "subagent": false });
         team.run_sql(&format!(
             "{} INSERT INTO messages (sender, voice, address, place, post, thread, sent_at, text, terms)
@@ -102,7 +111,7 @@ impl Subject {
             "transcript",
             &format!("{}\n", json!({ "type": "assistant", "message": { "content": [call] } })).repeat(100),
         );
-        dev.adopt(team.home.load_agent(dev.me()).unwrap().charter);
+        
         Self { team, dev, last_id: String::new() }
     }
 

@@ -30,7 +30,7 @@ const COMPLETING: &str = "VERGER_COMPLETE";
 
 /// With its groups and examples. That takes time, so it is made only when it is to be shown.
 pub fn documented() -> Command {
-    let command = args::command();
+    let command = whole();
     let mut help = "{about}\n\n{usage-heading} {usage}\n".to_owned();
     for (title, names) in GROUPS {
         let _ = write!(help, "\n{title}:\n");
@@ -44,7 +44,7 @@ pub fn documented() -> Command {
 
 /// Answers a shell and exits, if it is one that asks.
 pub fn complete_if_asked() {
-    CompleteEnv::with_factory(|| with_names(args::command())).var(COMPLETING).complete();
+    CompleteEnv::with_factory(|| with_names(whole())).var(COMPLETING).complete();
 }
 
 pub fn completions(shell: &str) -> Result {
@@ -62,7 +62,17 @@ pub fn man(folder: &Path) -> Result {
     written.map_err(CliError::io(format!("write to {}", folder.display())))
 }
 
+/// With the arguments of every command, which are otherwise left until one is run.
+fn whole() -> Command {
+    let mut command = args::command();
+    command.build();
+    command
+}
+
 fn with_examples(command: Command, above: &str) -> Command {
+    if command.get_name() == "help" {
+        return command;
+    }
     let path = format!("{above} {}", command.get_name());
     let own = EXAMPLES
         .lines()
@@ -106,6 +116,9 @@ mod tests {
         let command = documented();
         let mut unchecked: Vec<_> = command.get_subcommands().filter(|command| !command.is_hide_set()).collect();
         while let Some(command) = unchecked.pop() {
+            if command.get_name() == "help" {
+                continue;
+            }
             assert!(command.get_after_help().unwrap().to_string().contains("verger"), "{}", command.get_name());
             unchecked.extend(command.get_subcommands());
         }

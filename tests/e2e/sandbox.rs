@@ -110,7 +110,7 @@ fn doctor_runs_a_real_container_and_gives_each_failure_its_fix() {
     let findings = team.json(&["doctor"]);
     let checks: Vec<_> =
         findings.as_array().unwrap().iter().map(|finding| finding["check"].as_str().unwrap()).collect();
-    assert_eq!(checks.join(","), "store,key,lingering,podman,id ranges,runtime,storage,limits,image,container");
+    assert_eq!(checks.join(","), "store,key,lingering,podman,id ranges,runtime,storage,limits,image,claude,container");
     assert_eq!(findings[9]["found"], "2.1.358 (Claude Code)");
 
     team.agent("gone", "sandbox.image = \"localhost/no-such-image\"");

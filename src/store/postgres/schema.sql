@@ -38,7 +38,9 @@ CREATE UNLOGGED SEQUENCE last_pause MINVALUE 0;
 -- A view of the whole team waits for the next write. That write clears it, so the view sets the pace of notifications.
 CREATE UNLOGGED SEQUENCE is_watched MINVALUE 0;
 
-CREATE INDEX messages_by_terms ON messages USING gin (string_to_array(terms, ' ')) WITH (gin_pending_list_limit = 256);
+-- Each message is also under a short and a long stretch of ids, so that a search can go from the latest back, and stop.
+CREATE INDEX messages_by_terms ON messages
+    USING gin (string_to_array(terms || ' @' || (id / 2048)::text || ' %' || (id / 65536)::text, ' ')) WITH (gin_pending_list_limit = 64);
 
 -- A full list fits in a page, and is not worth compressing.
 ALTER TABLE postings SET (toast_tuple_target = 8160);

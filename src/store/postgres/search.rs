@@ -17,11 +17,18 @@ operations! {
 SEARCHES:
 
 FIND_MESSAGES(1 text, 2 text, 3 text, 4 bigint, 5 bigint) -> (bigint) if "is_own($1)" =>
-    "SELECT id FROM messages m
-         WHERE string_to_array(terms, ' ') @> string_to_array($2, ' ') AND string_to_array(terms, ' ') && string_to_array($3, ' ')
-         AND id + 0 < $4 AND is_withdrawn = 0 AND (sender = $1 OR address = $1
+    "WITH top AS (SELECT least($4 - 1, (SELECT id FROM messages ORDER BY id DESC LIMIT 1)) AS id)
+     SELECT found.id FROM (
+         SELECT ' @' || n AS tag, $4 AS below FROM top, generate_series(id / 2048, id / 2048 - 1, -1) n
+         UNION ALL SELECT ' %' || n, (id / 2048 - 1) * 2048 FROM top, generate_series(id / 65536, 0, -1) n
+     ) stretch, LATERAL (
+         SELECT id FROM messages
+         WHERE string_to_array(terms || ' @' || (id / 2048)::text || ' %' || (id / 65536)::text, ' ') @> string_to_array($2 || tag, ' ')
+         AND string_to_array(terms || ' @' || (id / 2048)::text || ' %' || (id / 65536)::text, ' ') && string_to_array($3, ' ')
+         AND id + 0 < below AND is_withdrawn = 0 AND (sender = $1 OR address = $1
              OR is_on_board(address) OR address IN (SELECT channel FROM members WHERE name = $1 AND has_left = 0))
-         ORDER BY id + 0 DESC LIMIT $5";
+         ORDER BY id + 0 DESC LIMIT $5
+     ) found LIMIT $5";
 
 }
 

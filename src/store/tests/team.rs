@@ -469,3 +469,22 @@ fn the_notices_of_a_deadline_and_of_an_end_go_out_together_whatever_may_says() {
     let told = texts(&ops);
     assert!(told.contains("past its deadline") && told.contains("will not answer"), "{told}");
 }
+
+#[test]
+fn a_search_pages_back_through_a_long_history_with_no_gap_or_repeat() {
+    let store = Fixture::new();
+    let mut sent = Vec::new();
+    for gap in [0, 2_045, 0, 0, 0, 2_000, 61_000, 500, 9_000, 0] {
+        let last = store.ada.send(&draft("dev", "A needle.")).unwrap().id;
+        sent.insert(0, last);
+        let skip = if store.ada.is_shared() {
+            "SELECT setval(pg_get_serial_sequence('messages', 'id'), $1)"
+        } else {
+            "UPDATE sqlite_sequence SET seq = $1 WHERE name = 'messages'"
+        };
+        store.site.owner().db.run(skip, params![last.0 + gap]).unwrap();
+    }
+    let page = |before| store.dev.read(&Selection { search: Some("needle".to_owned()), before, limit: 3, ..Selection::default() }).unwrap();
+    let pages = std::iter::successors(Some(page(None)), |last| Some(page(Some(last.last()?.id.0))));
+    assert_eq!(pages.flatten().map(|message| message.id).collect::<Vec<_>>(), sent);
+}

@@ -1,4 +1,4 @@
-//! Each released format, as a dump of a store that it wrote. `tests/formats/README.md` says how one is added.
+//! Each released format, as a store that it wrote. `tests/formats/README.md` says how one is added.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod support;
@@ -14,9 +14,12 @@ use verger::event::{Clearing, Transcript, Usd};
 
 const RELEASED: [u32; 1] = [1];
 
+fn folder(format: u32) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("tests/formats/{format}"))
+}
+
 fn stored(format: u32, file: &str) -> String {
-    fs::read_to_string(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("tests/formats/{format}/{file}")))
-        .unwrap()
+    fs::read_to_string(folder(format).join(file)).unwrap()
 }
 
 fn restored(format: u32) -> Team {
@@ -24,7 +27,7 @@ fn restored(format: u32) -> Team {
     match Database::if_wanted() {
         Some(database) => {
             // Roles are the server's, so each copy takes a team id of its own.
-            let dump = stored(format, "postgres.sql").replace("00000000", &format!("{:08x}", fastrand::u32(..)));
+            let dump = stored(format, "postgres.sql").replace("TEAMTEAM", &format!("{:08x}", fastrand::u32(..)));
             let file = team.write("dump.sql", &dump);
             psql(&database.url(), &format!("\\i '{}'", file.display())).unwrap();
             team.use_store(database.url());
@@ -32,10 +35,7 @@ fn restored(format: u32) -> Team {
         }
         None => {
             fs::create_dir_all(&team.home.state).unwrap();
-            rusqlite::Connection::open(team.home.store_file())
-                .unwrap()
-                .execute_batch(&stored(format, "sqlite.sql"))
-                .unwrap();
+            fs::copy(folder(format).join("sqlite.db"), team.home.store_file()).unwrap();
         }
     }
     team.configure("board = true");

@@ -31,7 +31,7 @@ pub fn small_and_large(report: &mut Report) {
         let mut subjects = [Subject::new(team(), 1_000), Subject::new(team(), 1_000_000)];
         // A server drops a connection that was silent while the other store was filled.
         subjects.iter_mut().for_each(|subject| subject.dev = lease(&subject.team));
-let lines = include_str!("commands.txt").lines().filter(|line| !line.starts_with('#') && !line.contains(other));
+        let lines = include_str!("commands.txt").lines().filter(|line| !line.starts_with('#') && !line.contains(other));
         let mut timed: Vec<_> =
             lines.map(|line| (line.replace(&format!("{store} "), ""), [(); 2].map(|()| Samples::default()))).collect();
         for round in 0..ROUNDS {
@@ -49,7 +49,7 @@ let lines = include_str!("commands.txt").lines().filter(|line| !line.starts_with
             } else if GROWS_BY_NATURE.iter().any(|verb| what.starts_with(verb)) {
                 report.figure(&label, ratio, "x");
             } else {
-report.target(&label, ratio, "x", 2.0);
+                report.target(&label, ratio, "x", 2.0);
             }
         }
     }
@@ -111,7 +111,7 @@ impl Subject {
             "transcript",
             &format!("{}\n", json!({ "type": "assistant", "message": { "content": [call] } })).repeat(100),
         );
-        
+
         Self { team, dev, last_id: String::new() }
     }
 

@@ -141,8 +141,10 @@ BEGIN
         WITH gathered AS (DELETE FROM wakes WHERE ctid = ANY (ARRAY(SELECT ctid FROM wakes FOR UPDATE SKIP LOCKED)) RETURNING names)
         SELECT concat_ws(' ', nullif(whom, ''), string_agg(names, ' ')), count(*) INTO whom, waited FROM gathered;
         -- It shrinks only by degrees: of two that announce at once, the second finds nothing gathered.
-        SELECT least(greatest(count(*) * (1 + 5 * least(waited, 25)) / 500, ((SELECT last_value FROM last_pause) + least(pause, 0)) * 3 / 4),
-                     1000) INTO pause
+        -- From 40 daemons up there is always some pause, or nothing would ever be gathered to lengthen it.
+        SELECT least(greatest(least(count(*) / 40, 2) + waited * greatest(count(*) / 100, least(count(*) / 33, 3)),
+                              ((SELECT last_value FROM last_pause) + least(pause, 0)) * 3 / 4),
+                     count(*) / 4, 1000) INTO pause
         FROM agents WHERE heard_at + lease_life > (SELECT clock());
         PERFORM setval('quiet_until', clock() + pause), setval('last_pause', pause);
     END IF;

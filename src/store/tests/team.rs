@@ -484,7 +484,12 @@ fn a_search_pages_back_through_a_long_history_with_no_gap_or_repeat() {
         };
         store.site.owner().db.run(skip, params![last.0 + gap]).unwrap();
     }
-    let page = |before| store.dev.read(&Selection { search: Some("needle".to_owned()), before, limit: 3, ..Selection::default() }).unwrap();
+    let page = |before| {
+        store
+            .dev
+            .read(&Selection { search: Some("needle".to_owned()), before, limit: 3, ..Selection::default() })
+            .unwrap()
+    };
     let pages = std::iter::successors(Some(page(None)), |last| Some(page(Some(last.last()?.id.0))));
     assert_eq!(pages.flatten().map(|message| message.id).collect::<Vec<_>>(), sent);
 }

@@ -88,3 +88,13 @@ fn decisions_are_made_answered_superseded_and_found() {
     assert_eq!(team.json(&["decision", "search", "deploying"]), team.json(&["decision", "list"]));
     assert_has(team.run(&["decision", "accept", "2"]).stderr, "decision 2 is rejected already");
 }
+
+#[test]
+fn check_warns_of_an_approval_pattern_that_would_hold_nothing() {
+    let team = with_board();
+    team.agent("dev", "approve = [\"bash(git push*)\"]");
+    assert_has(
+        team.run(&["check"]).stderr,
+        "`bash(git push*)` in `approve` matches none of its tools; the nearest is Bash",
+    );
+}

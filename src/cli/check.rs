@@ -7,7 +7,7 @@ use super::error::{CliError, Result};
 use super::output::{print, print_json, remark};
 use crate::claude::{IGNORED_IN_HOME, IGNORED_IN_WORKSPACE};
 use crate::config::{AgentConfig, ApiKey, ConfigError, Home};
-use crate::habits::{Habit, Pattern};
+use crate::habits::Pattern;
 use crate::message::nearest;
 use crate::store::check_url;
 use crate::tools;
@@ -96,14 +96,19 @@ fn idle_patterns(config: &AgentConfig) -> Vec<String> {
         !known.iter().any(|tool| pattern.names(tool))
             && !config.launch.servers.keys().any(|server| pattern.may_name_one_of(&format!("mcp__{server}__")))
     };
-    let warning = |habit: &Habit, pattern: &Pattern| {
+    let warning = |place: &str, pattern: &Pattern| {
         let near = nearest(pattern.as_str().split('(').next().unwrap_or_default(), known.iter().map(String::as_str))
             .unwrap_or_default();
-        format!("`{}` in the habit {} matches none of its tools; the nearest is {near}", pattern.as_str(), habit.name)
+        format!("`{}` in {place} matches none of its tools; the nearest is {near}", pattern.as_str())
     };
-    let patterns =
-        config.policy.habits.all().iter().flat_map(|habit| habit.patterns.iter().map(move |pattern| (habit, pattern)));
-    patterns.filter(|(_, pattern)| is_idle(pattern)).map(|(habit, pattern)| warning(habit, pattern)).collect()
+    let of_habits = config
+        .policy
+        .habits
+        .all()
+        .iter()
+        .flat_map(|habit| habit.patterns.iter().map(|pattern| (format!("the habit {}", habit.name), pattern)));
+    let patterns = of_habits.chain(config.policy.approve.patterns().map(|pattern| ("`approve`".to_owned(), pattern)));
+    patterns.filter(|(_, pattern)| is_idle(pattern)).map(|(place, pattern)| warning(&place, pattern)).collect()
 }
 
 /// Nothing is opened, and no link on the way is followed: an agent may have made these files.

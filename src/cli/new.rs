@@ -132,8 +132,7 @@ fn store_token(home: &Home, remote: &Remote) -> Result<Option<(&'static str, Pat
 
 fn local_repo(typed: &str) -> Result<String> {
     let path = fs::canonicalize(typed.trim_start_matches("file://")).ok();
-    let path =
-        path.filter(|path| [path.join(".git"), path.clone()].iter().any(|folder| folder.join("objects").is_dir()));
+    let path = path.filter(|path| Repo::git_folder(path).is_some());
     let path = path.ok_or_else(|| {
         CliError::BadInput(format!("`{typed}` is neither a repository's address nor the top folder of a clone"))
     })?;

@@ -206,6 +206,12 @@ impl Home {
     }
 }
 
+/// Where the user's Podman and systemd listen. It need not exist.
+pub fn runtime_folder() -> PathBuf {
+    let usual = || format!("/run/user/{}", rustix::process::getuid().as_raw()).into();
+    env::var_os("XDG_RUNTIME_DIR").map_or_else(usual, PathBuf::from)
+}
+
 fn short_hash(path: &Path) -> String {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(path.as_os_str().as_encoded_bytes());

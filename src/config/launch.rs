@@ -136,8 +136,7 @@ impl Files<'_> {
             None => source.resolve(written.get_ref().trim_start_matches("file://"), &self.home.user),
         };
         // The files of a checkout stay out of sight, since git ignores some for a reason.
-        let Some(git_folder) = [path.join(".git"), path].into_iter().find(|folder| folder.join("objects").is_dir())
-        else {
+        let Some(git_folder) = Repo::git_folder(&path) else {
             return Err(refuse(
                 "there is no git repository here",
                 "give the top folder of a clone, and not of a linked worktree",

@@ -25,7 +25,7 @@ mod values;
 
 pub use edit::RepoSetUp;
 pub use error::ConfigError;
-pub use home::{Home, STORE_VARIABLE};
+pub use home::{Home, STORE_VARIABLE, runtime_folder};
 pub use key::{ApiKey, KeyError, save_privately};
 pub use load::Sources;
 pub use network::{BadHost, Endpoint, Grant, HostRule, LOCAL_HOSTS, MODEL_PORT, Network, PROXY_PORT};

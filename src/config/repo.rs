@@ -1,6 +1,6 @@
 //! `sandbox.repo`: the repository that each agent clones for itself.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hyper::Uri;
 
@@ -33,6 +33,13 @@ pub enum BadRemote {
     Login,
     #[error("expected a repository's https:// or SSH address, or a path")]
     Malformed,
+}
+
+impl Repo {
+    /// That of a clone's top folder, or of a bare repository.
+    pub fn git_folder(path: &Path) -> Option<PathBuf> {
+        [path.join(".git"), path.to_owned()].into_iter().find(|folder| folder.join("objects").is_dir())
+    }
 }
 
 impl Remote {

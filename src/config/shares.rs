@@ -86,8 +86,7 @@ impl Guarded {
         let shared = fs::canonicalize(path).map_err(|error| BadShare::Unusable(path.to_owned(), error))?;
         let holds = |guarded: &PathBuf| guarded.starts_with(&shared);
         let overlaps = |guarded: &PathBuf| holds(guarded) || shared.starts_with(guarded);
-        let usual = || format!("/run/user/{}", rustix::process::getuid().as_raw()).into();
-        let runtime = real(&env::var_os("XDG_RUNTIME_DIR").map_or_else(usual, PathBuf::from));
+        let runtime = real(&super::runtime_folder());
         // systemd's sockets and the session bus start programs too.
         let mut engines = ["podman", "systemd", "bus", "containers", "libpod"]
             .map(|name| runtime.join(name))

@@ -62,8 +62,8 @@ impl Preparer {
         }
         let Some(step) = step else { return Ok(()) };
         let (reason, doing) = match step {
-            Step::Image => (WaitReason::Image, Wait::BUILDING),
-            Step::Workspace => (WaitReason::Setup, Wait::PREPARING),
+            Step::Image => (WaitReason::Image, "building it from the Containerfile"),
+            Step::Workspace => (WaitReason::Setup, "preparing its workspace"),
         };
         match take(&mut *attempt) {
             Some(Attempt { failure: Some(failure), .. }) => return Err(Wait::new(reason, failure)),
@@ -77,7 +77,7 @@ impl Preparer {
                 })
             }
         }
-        Err(Wait::new(reason, doing))
+        Err(Wait { is_progress: true, ..Wait::new(reason, doing) })
     }
 
     fn start(&self, step: Step, launch: Launch) -> AbortHandle {

@@ -78,19 +78,14 @@ pub struct Wait {
     pub detail: String,
     /// When the next attempt is made, if time alone ends the wait.
     pub until: Option<Moment>,
+    /// Nothing is wrong: work that the agent needs is under way.
+    #[serde(default)]
+    pub is_progress: bool,
 }
 
 impl Wait {
-    pub const BUILDING: &str = "building it from the Containerfile";
-    pub const PREPARING: &str = "preparing its workspace";
-
-    /// Nothing is wrong: work that the agent needs is under way.
-    pub fn is_progress(&self) -> bool {
-        [Self::BUILDING, Self::PREPARING].contains(&self.detail.as_str())
-    }
-
     pub fn new(reason: WaitReason, detail: impl fmt::Display) -> Self {
-        Self { reason, detail: detail.to_string(), until: None }
+        Self { reason, detail: detail.to_string(), until: None, is_progress: false }
     }
 }
 

@@ -41,7 +41,7 @@ pub fn classify(head: &Parts, body: &str, api: &Api) -> Option<Wait> {
     };
     let until =
         head.headers.get("retry-after").and_then(|value| retry_after(value.to_str().ok()?, Timestamp::now().into()));
-    Some(Wait { reason, detail, until })
+    Some(Wait { until, ..Wait::new(reason, detail) })
 }
 
 /// Seconds, or a date.

@@ -139,9 +139,13 @@ impl PatternSet {
         })
     }
 
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.groups.iter().flatten()
+    }
+
     /// The globs over tool names, as they were written.
     pub fn tool_globs(&self) -> impl Iterator<Item = &str> {
-        self.groups.iter().flatten().map(|pattern| pattern.tool.glob())
+        self.patterns().map(|pattern| pattern.tool.glob())
     }
 
     /// The groups that have a pattern which matches the call.

@@ -40,8 +40,7 @@ pub async fn ensure(socket: &Path) -> Result<()> {
 }
 
 fn usual_socket() -> Option<PathBuf> {
-    let of_user = || PathBuf::from(format!("/run/user/{}", rustix::process::getuid().as_raw()));
-    let runtime = env::var_os("XDG_RUNTIME_DIR").map_or_else(of_user, PathBuf::from);
+    let runtime = crate::config::runtime_folder();
     runtime.is_dir().then(|| runtime.join("podman/podman.sock"))
 }
 

@@ -23,7 +23,7 @@ impl Write<'_> {
                 self.record(activity)?;
                 match activity {
                     Activity::Failed { reason } => self.end_instance(self.me, &format!("it {reason}")),
-                    Activity::Waiting { wait } if wait.reason == WaitReason::Setup && !wait.is_progress() => {
+                    Activity::Waiting { wait } if wait.reason == WaitReason::Setup && !wait.is_progress => {
                         self.end_instance(self.me, &wait.detail)
                     }
                     Activity::Waiting { wait } if wait.reason == WaitReason::Budget => self.end_if_spent(),

@@ -90,7 +90,7 @@ impl Allowance {
 /// How long a wait may last before it is taken to need a person. `None` if it never does, or has an alert of its own.
 fn patience(wait: &Wait) -> Option<Duration> {
     match wait.reason {
-        _ if wait.is_progress() => None,
+        _ if wait.is_progress => None,
         WaitReason::RateLimit | WaitReason::Approval => None,
         WaitReason::Outage => Some(Duration::from_secs(30 * 60)),
         WaitReason::Store | WaitReason::Podman => Some(Duration::from_secs(60)),

@@ -136,7 +136,7 @@ impl Supervisor {
 
     fn advance_awake(&mut self) {
         let holds_calls = self.policy.habits.holds_calls() || self.own_habits.holds_calls();
-        if (holds_calls || self.policy.approve.tool_globs().next().is_some()) && !self.live.watches_calls {
+        if (holds_calls || self.policy.approve.patterns().next().is_some()) && !self.live.watches_calls {
             self.live.watches_calls = true;
             self.actions.push(Action::WatchCalls);
         }

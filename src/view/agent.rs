@@ -152,11 +152,11 @@ impl AgentView {
             host: elsewhere.map(|there| there.host),
             state: status.state,
             wait_passes: status.wait.as_ref().is_some_and(|wait| {
-                wait.is_progress() || matches!(wait.reason, WaitReason::RateLimit | WaitReason::Outage)
+                wait.is_progress || matches!(wait.reason, WaitReason::RateLimit | WaitReason::Outage)
             }),
             waits_for: status.wait.as_ref().map(|wait| wait.reason),
             reason: status.wait.as_ref().map(|wait| wait.reason.to_string()).or(status.detail),
-            until: status.wait.as_ref().filter(|wait| !wait.is_progress()).and_then(|wait| wait.until),
+            until: status.wait.as_ref().filter(|wait| !wait.is_progress).and_then(|wait| wait.until),
             detail: status.wait.map(|wait| wait.detail),
             since: standing.state_since.filter(|_| status.state == standing.status.state),
             session: standing.session,

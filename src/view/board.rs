@@ -27,9 +27,9 @@ pub struct TaskNode {
 impl TaskNode {
     /// One task with all below it, or the latest that have no parent.
     pub fn read(store: &Store, top: Option<TaskId>, limit: u32) -> Result<Vec<Self>> {
-        let mut tops = top.map_or_else(|| store.tasks(&TaskFilter::OnTop, limit), |id| Ok(vec![store.task(id)?]))?;
+        let tops = top.map_or_else(|| store.tasks(&TaskFilter::OnTop, limit), |id| Ok(vec![store.task(id)?]))?;
         let mut room = MAX_NODES.max(if top.is_some() { MAX_CHILDREN } else { 0 });
-        let mut nodes = tops.drain(..).map(|task| Self::below(store, task, &mut room)).collect::<Result<Vec<_>>>()?;
+        let mut nodes = tops.into_iter().map(|task| Self::below(store, task, &mut room)).collect::<Result<Vec<_>>>()?;
         nodes.sort_by_key(|node| node.task.id);
         Ok(nodes)
     }

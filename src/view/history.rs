@@ -92,7 +92,7 @@ impl<'a> Told<'a> {
             Activity::Waiting { wait } => {
                 let until = wait
                     .until
-                    .filter(|_| !wait.is_progress())
+                    .filter(|_| !wait.is_progress)
                     .map(|until| format!("; next try at {}", local_time(until)))
                     .unwrap_or_default();
                 (NOTABLE, "waiting", format!("{}: {}{until}", wait.reason, wait.detail).into())

@@ -172,7 +172,7 @@ impl Work {
             Activity::Failed { reason } => reason,
             Activity::CommandFailed { error } => format!("the schedule {error}"),
             Activity::ServerFailed { server, error } => format!("MCP server {server}: {error}"),
-            Activity::Waiting { wait } if !wait.is_progress() => {
+            Activity::Waiting { wait } if !wait.is_progress => {
                 format!("it waited ({}): {}", wait.reason, wait.detail)
             }
             _ => return,

@@ -18,7 +18,8 @@ fn there_is_one_daemon_for_an_agent_and_a_signal_leaves_no_container() {
         team.ask("Work.").reply(Reply::bash(HELD));
         await_held(&team);
         let twin = team.run(&["run", "dev"]);
-        assert_eq!((twin.code, twin.stderr.as_str()), (75, "error: dev is already running\n"));
+        let advised = "error: dev is already running\n help: `verger stop NAME` ends that daemon\n";
+        assert_eq!((twin.code, twin.stderr.as_str()), (75, advised));
         assert!(team.has_container("dev"));
 
         kill_process(Pid::from_child(&daemon), signal).unwrap();

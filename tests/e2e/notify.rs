@@ -68,7 +68,8 @@ fn the_manuals_examples_work_and_a_command_that_fails_shows_in_the_status() {
         "mkdir bin; echo 'printf \"%s|\" \"$@\" >{}' >bin/notify-send; chmod +x bin/*",
         shown.display()
     ));
-    team.env.push(("PATH", format!("{}/bin:/usr/bin:/bin", team.scratch.path().display()).into()));
+    let path = format!("{}/bin:{}", team.scratch.path().display(), std::env::var("PATH").unwrap());
+    team.env.push(("PATH", path.into()));
     team.configure(documented("# On the desktop"));
     team.agent("dev", "");
     team.ok(&["start", "dev"]);

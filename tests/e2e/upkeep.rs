@@ -17,7 +17,7 @@ fn another_claude_code_is_tried_first_switched_at_a_safe_point_and_rolled_back()
     team.ok(&["start", "dev"]);
     assert_eq!(team.run(&["image", "rollback"]).code, 69);
     let too_old = team.run(&["image", "build", "--claude", "2.1.110"]);
-    assert_has(too_old.stderr.lines().last().unwrap(), "agents keep the one they have");
+    assert_has(too_old.stderr.lines().nth_back(1).unwrap(), "agents keep the one they have");
 
     let working = team.ask("MARK-kept");
     assert_has(team.ok(&["image", "build", "--claude", "2.1.357"]), "is switched");

@@ -1,4 +1,4 @@
-//! The alerts that only the store can raise. They are gathered during a write, and handed over once it has committed.
+//! The alerts that only the store can raise. None is handed over before what it tells of has been committed.
 
 use super::sending::{Copy, Post};
 use super::spend::today;
@@ -16,6 +16,45 @@ impl Store {
     pub fn take_alerts(&self) -> Vec<Alert> {
         self.alerts.take()
     }
+
+    /// What the team has spent today, if the operator is to be told of that.
+    pub(super) fn watched_team_spend(&self, written: Budget) -> Result<Option<Usd>> {
+        let is_watched = self.charter.borrow().raises_alerts && written.team_daily.is_some();
+        if is_watched { self.team_spent_today() } else { Ok(None) }
+    }
+
+    /// An agent's own is told once for each day and limit. The team's is told by whoever sees it cross the line, and not
+    /// by all. Only after its commit is the last of several who spend at once sure to see that.
+    pub(super) fn alert_if_near(&self, written: Budget, team_before: Option<Usd>) -> Result<()> {
+        if !self.charter.borrow().raises_alerts {
+            return Ok(());
+        }
+        let payer = self.instance(&self.me)?.map(|own| own.payer);
+        let budget = self.budget_today(&self.me, written)?;
+        // An instance spends an allowance, and cannot know the budget that it came from.
+        let own = if payer.is_none() { Some((self.spent_today(&self.me)?, budget.daily)) } else { None };
+        let team = self.watched_team_spend(written)?.zip(budget.team_daily);
+        let is_near = |spent: Usd, limit: Usd| spent.0 >= limit.0 / 100 * NEAR;
+        let own = own.filter(|&(spent, limit)| {
+            is_near(spent, limit) && self.warned_of.replace(Some((today(), limit))) != Some((today(), limit))
+        });
+        let team = team
+            .filter(|&(spent, limit)| is_near(spent, limit) && team_before.is_some_and(|spent| !is_near(spent, limit)));
+        for (who, standing) in [(self.me.as_str(), own), ("The team", team)] {
+            if let Some((spent, limit)) = standing {
+                let text = format!(
+                    "{spent} of today's {limit} is spent; `verger budget {} +10` raises it",
+                    payer.as_ref().unwrap_or(&self.me)
+                );
+                self.alerts.borrow_mut().push(Alert::new(
+                    AlertKind::Budget,
+                    format!("{who} is near its budget"),
+                    &text,
+                ));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Write<'_> {
@@ -31,34 +70,6 @@ impl Write<'_> {
         // One that goes to several people is one event.
         if !self.alerts.iter().any(|alert| alert.event == event && (alert.id == Some(id) || alert.text == post.text)) {
             self.alerts.push(Alert { id: Some(id), ..Alert::new(event, title, post.text) });
-        }
-        Ok(())
-    }
-
-    /// An agent's own is told once for each day and limit. The team's is told by whoever crosses the line, and not by all.
-    pub(super) fn alert_if_near(&mut self, written: Budget, cost: Usd) -> Result<()> {
-        if !self.store.charter.borrow().raises_alerts || cost == Usd(0) {
-            return Ok(());
-        }
-        let payer = self.store.instance(self.me)?.map(|own| own.payer);
-        let budget = self.store.budget_today(self.me, written)?;
-        // An instance spends an allowance, and cannot know the budget that it came from.
-        let own = if payer.is_none() { Some((self.store.spent_today(self.me)?, budget.daily)) } else { None };
-        let team =
-            if budget.team_daily.is_some() { self.store.team_spent_today()?.zip(budget.team_daily) } else { None };
-        let line = |limit: Usd| limit.0 / 100 * NEAR;
-        let own = own.filter(|&(spent, limit)| {
-            spent.0 >= line(limit) && self.store.warned_of.replace(Some((today(), limit))) != Some((today(), limit))
-        });
-        let team = team.filter(|&(spent, limit)| (spent.0 - cost.0 + 1..=spent.0).contains(&line(limit)));
-        for (who, standing) in [(self.me.as_str(), own), ("The team", team)] {
-            if let Some((spent, limit)) = standing {
-                let text = format!(
-                    "{spent} of today's {limit} is spent; `verger budget {} +10` raises it",
-                    payer.as_ref().unwrap_or(self.me)
-                );
-                self.alerts.push(Alert::new(AlertKind::Budget, format!("{who} is near its budget"), &text));
-            }
         }
         Ok(())
     }

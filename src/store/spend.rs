@@ -51,11 +51,14 @@ impl Store {
 
     /// Says whether any of the budget is left.
     pub fn settle(&self, reserved: Usd, charge: Charge, budget: Budget) -> Result<bool> {
-        self.write(Durability::Crash, |write| {
+        let team_before = self.watched_team_spend(budget)?;
+        let has_left = self.write(Durability::Crash, |write| {
             write.settle_request(write.me, reserved, charge)?;
-            write.alert_if_near(budget, charge.cost)?;
             Ok(self.over_budget(budget)?.is_none())
-        })
+        })?;
+        // The charge stands, and an error here would have it made again.
+        let _ = self.alert_if_near(budget, team_before);
+        Ok(has_left)
     }
 
     /// Lets an agent spend more today. The team's cap rises by as much.

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 pub use specs::offered;
 
-use self::board::{BoardCall, DecisionArguments, TaskArguments};
+pub use self::board::BoardCall;
+use self::board::{DecisionArguments, TaskArguments};
 use crate::briefing::MAX_NOTE;
 use crate::claude::Text;
 use crate::config::{Budget, Mask, parse_deadline};

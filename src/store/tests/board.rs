@@ -8,6 +8,7 @@ use super::*;
 use crate::board::{Amendment, NewTask, Outcome, TaskId, TaskStatus};
 use crate::event::Ending;
 use crate::message::{MAX_HOPS, May, Owes, joined};
+use crate::tools::BoardCall;
 
 /// The fixture, with `ops` and `qa` beside its `dev`.
 pub fn with_board(store: Fixture) -> (Fixture, Store, Store) {
@@ -342,4 +343,14 @@ fn an_assignee_neither_undoes_a_stop_nor_skips_a_dependency_and_reads_its_notice
     assert!(
         read.find("was stopped").unwrap() < read.find("yours to do now, as part of task 1, at priority 1").unwrap()
     );
+}
+
+#[test]
+fn the_tool_lists_a_long_row_of_children_page_by_page() {
+    let (store, ..) = with_board(Fixture::new());
+    let goal = add(&store.ada, "Goal", "dev", None, &[]);
+    let parts: Vec<_> = (0..31).map(|_| add(&store.ada, "Part", "ops", Some(goal), &[])).collect();
+    let page = |beyond| BoardCall::Tasks { to: None, parent: Some(goal), beyond }.run(&store.dev).unwrap();
+    let shape = |text: String| (text.matches("Part").count(), text.contains("There are more"));
+    assert_eq!([None, Some(parts[29]), Some(parts[30])].map(page).map(shape), [(30, true), (1, false), (0, false)]);
 }

@@ -1,3 +1,4 @@
+mod alerts;
 mod board;
 mod hosts;
 mod isolation;

@@ -97,7 +97,8 @@ impl Bare {
                             json!({ "subtype": "success", "request_id": event["request_id"], "response": {} });
                         answers.send(json!({ "type": "control_response", "response": response }).to_string()).unwrap();
                     } else if event["type"] == "result" {
-                        ended.send(()).unwrap();
+                        // The session may be gone before its last turn ends.
+                        let _ = ended.send(());
                     }
                 }
             }

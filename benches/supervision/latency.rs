@@ -140,12 +140,13 @@ fn prefixes(report: &mut Report) {
         requests.push(team.ask("Work."));
         team.send("And this.");
         team.ok(&["decision", "add", "A rule."]);
-        for _ in 0..3 {
-            requests.push(team.step(requests.last().unwrap(), Reply::bash("true")));
+        // A nudge that is ignored comes ever more seldom.
+        for call in [Reply::bash("true"), Reply::bash("true"), Reply::verger("recall", json!({ "query": "rule" }))] {
+            requests.push(team.step(requests.last().unwrap(), call));
         }
         team.end_turn_with(requests.last().unwrap(), "asleep");
     }
-    assert!(["nudged", "reminded", "slept"].iter().all(|kind| team.history(kind).len() >= 5));
+    ["nudged", "reminded", "slept"].iter().for_each(|kind| assert!(team.history(kind).len() >= 5, "{kind}"));
     let breaks = requests.windows(2).filter(|pair| !extends(&pair[1], &pair[0])).count();
     report.target("broken prefixes in 40 requests, through mail, reminders, nudges and sleep", breaks as f64, "", 0.0);
 }

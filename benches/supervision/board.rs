@@ -32,7 +32,7 @@ pub fn small_and_large(report: &mut Report) {
     }
 }
 
-/// Each with whether it is listing or waking, with no process or connection to start.
+/// Each with whether it is listing or waking, for which there is a target.
 fn measure(team: &Team) -> Vec<(&'static str, Samples, bool)> {
     let [dev, qa] = ["dev", "qa"].map(|name| team.lease(name));
     let config = team.home.load_agent(dev.me()).unwrap();
@@ -76,8 +76,8 @@ fn measure(team: &Team) -> Vec<(&'static str, Samples, bool)> {
         ("tool list, one's own", tool("task", json!({ "action": "list", "to": "dev" })), true),
         ("tool add and claim", claim, false),
         ("tool decision search", tool("decision", json!({ "action": "list", "text": "w7 deploys" })), false),
-        ("task list", command(&["task", "list"]), team.store.is_none()),
-        ("task tree", command(&["task", "tree"]), team.store.is_none()),
+        ("task list", command(&["task", "list"]), true),
+        ("task tree", command(&["task", "tree"]), true),
         ("task show", command(&["task", "show", "7"]), false),
         ("task add", command(&["task", "add", "One more", "--to", "qa"]), false),
         ("decision list", command(&["decision", "list"]), false),
@@ -106,5 +106,5 @@ pub fn fill(team: &Team, tasks: i64) {
          INSERT INTO proposals (kind, status, asker, asked_at, edition, terms, rationale, text)
          SELECT 'decision', 'accepted', 'dev', 0, id, ' w' || (id / 100 % 50) || ' {words}', '', '{words}' FROM tasks WHERE id % 100 = 0;",
         words = "some words ".repeat(30)
- ));
+    ));
 }

@@ -41,10 +41,9 @@ const PARTS: [(&str, Part); 13] = [
 ];
 
 fn main() -> ExitCode {
-    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    assert!(chosen.iter().all(|name| PARTS.iter().any(|(part, _)| part == name)), "no such part in {chosen:?}");
     let mut report = Report::default();
-    for (name, part) in PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|one| one == name)) {
+    for name in std::env::args().skip(1).filter(|argument| !argument.starts_with('-')) {
+        let (_, part) = PARTS.iter().find(|(part, _)| *part == name).unwrap_or_else(|| panic!("no such part: {name}"));
         println!("\n{name}");
         part(&mut report);
     }

@@ -70,12 +70,22 @@ add_account() {
 create_account() {
   add_account /usr/sbin/nologin
   as_root install -d -m 700 -o "$account" -g "$account" "$runtime_dir"
-  # crun refuses hybrid cgroups, the account has no login session to own a systemd cgroup,
-  # and Debian's default storage driver copies the whole image for every container.
+  # The account has no login session to own a systemd cgroup.
+  configure_podman 'cgroup_manager = "cgroupfs"' 'events_logger = "none"'
+}
+
+# configure_podman [ENGINE_SETTING…]: crun refuses hybrid cgroups, and Debian's default storage driver copies the whole image
+# for every container. Settings that exist are left alone, and so is the driver once there are images under it.
+configure_podman() {
+  [ ! -d /sys/fs/cgroup/unified ] || set -- 'runtime = "runc"' "$@"
   as_account sh -ec '
     mkdir -p .config/containers
-    printf "[engine]\nruntime = \"runc\"\ncgroup_manager = \"cgroupfs\"\nevents_logger = \"none\"\n" >.config/containers/containers.conf
-    printf "[storage]\ndriver = \"overlay\"\n" >.config/containers/storage.conf'
+    if [ $# != 0 ] && [ ! -e .config/containers/containers.conf ]; then
+      printf "%s\n" "[engine]" "$@" >.config/containers/containers.conf
+    fi
+    if [ ! -e .config/containers/storage.conf ] && [ ! -e .local/share/containers/storage ]; then
+      printf "[storage]\ndriver = \"overlay\"\n" >.config/containers/storage.conf
+    fi' sh "$@"
 }
 
 # Writes a minimal Debian with these packages to standard output.

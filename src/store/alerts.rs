@@ -1,7 +1,7 @@
 //! The alerts that only the store can raise. None is handed over before what it tells of has been committed.
 
 use super::sending::{Copy, Post};
-use super::spend::today;
+use super::spend::{Account, today};
 use super::sql::params;
 use super::{Result, Store, Write};
 use crate::board::Matter;
@@ -25,15 +25,13 @@ impl Store {
 
     /// An agent's own is told once for each day and limit. The team's is told by whoever sees it cross the line, and not
     /// by all. Only after its commit is the last of several who spend at once sure to see that.
-    pub(super) fn alert_if_near(&self, written: Budget, team_before: Option<Usd>) -> Result<()> {
+    pub(super) fn alert_if_near(&self, account: &Account, team_before: Option<Usd>) {
         if !self.charter.borrow().raises_alerts {
-            return Ok(());
+            return;
         }
-        let payer = self.instance(&self.me)?.map(|own| own.payer);
-        let budget = self.budget_today(&self.me, written)?;
         // An instance spends an allowance, and cannot know the budget that it came from.
-        let own = if payer.is_none() { Some((self.spent_today(&self.me)?, budget.daily)) } else { None };
-        let team = self.watched_team_spend(written)?.zip(budget.team_daily);
+        let own = account.payer.is_none().then_some((account.spent, account.limit));
+        let team = account.team_spent.zip(account.team_cap);
         let is_near = |spent: Usd, limit: Usd| spent.0 >= limit.0 / 100 * NEAR;
         let own = own.filter(|&(spent, limit)| {
             is_near(spent, limit) && self.warned_of.replace(Some((today(), limit))) != Some((today(), limit))
@@ -44,7 +42,7 @@ impl Store {
             if let Some((spent, limit)) = standing {
                 let text = format!(
                     "{spent} of today's {limit} is spent; `verger budget {} +10` raises it",
-                    payer.as_ref().unwrap_or(&self.me)
+                    account.payer.as_ref().unwrap_or(&self.me)
                 );
                 self.alerts.borrow_mut().push(Alert::new(
                     AlertKind::Budget,
@@ -53,7 +51,6 @@ impl Store {
                 ));
             }
         }
-        Ok(())
     }
 }
 

@@ -76,7 +76,7 @@ impl Store {
             live_instances: named(true),
             ended_instances: named(false),
             command: command.map(|(id, Json(command))| (id, command)),
-            over_budget: self.judge(&glance.purse, budget)?,
+            over_budget: self.account_of(&glance.purse, budget)?.wait(),
         })
     }
 }

@@ -56,7 +56,7 @@ impl Store {
                 self.instance(write.me)?.map_or((write.me.clone(), 1), |own| (own.payer, own.depth + 1));
             let (number, live) = write.db.one(write.db.named(&COUNT_INSTANCES), params![base, payer])?;
             write.require_room(live, depth)?;
-            let left = self.budget_left(budget)?;
+            let left = self.account(budget)?.left();
             let allowance = allowance.unwrap_or(Usd(left.0 / 4).min(USUAL_ALLOWANCE));
             if allowance <= Usd(0) || allowance >= left {
                 return Err(Refusal::BadAllowance(left).into());

@@ -39,26 +39,44 @@ pub(super) const PURSE: &str = "coalesce((SELECT cost FROM spend WHERE day = $2 
 
 columns!(Purse { spent, raised, lent });
 
+/// Today's spend beside its limits, with any raises.
+pub(super) struct Account {
+    name: Name,
+    /// For an instance, the agent whose budget its allowance came from.
+    pub payer: Option<Name>,
+    pub spent: Usd,
+    pub limit: Usd,
+    lent: Usd,
+    pub team_cap: Option<Usd>,
+    /// `None` with no cap, and on a shared store that has not been told of it.
+    pub team_spent: Option<Usd>,
+}
+
 impl Store {
     /// Notes the most that a request can cost, so that it is charged even if the daemon dies. Says why
     /// the request may not be made, if so; it is to be settled either way.
     pub fn reserve(&self, most: Usd, budget: Budget) -> Result<Option<Wait>> {
         self.write(Durability::Crash, |write| {
             write.db.run("UPDATE agents SET reserved = reserved + $2 WHERE name = $1", params![write.me, most])?;
-            self.over_budget(budget)
+            Ok(self.account(budget)?.wait())
         })
     }
 
-    /// Says whether any of the budget is left.
+    /// Says whether some of the budget is known to be left.
     pub fn settle(&self, reserved: Usd, charge: Charge, budget: Budget) -> Result<bool> {
         let team_before = self.watched_team_spend(budget)?;
-        let has_left = self.write(Durability::Crash, |write| {
-            write.settle_request(write.me, reserved, charge)?;
-            Ok(self.over_budget(budget)?.is_none())
-        })?;
-        // The charge stands, and an error here would have it made again.
-        let _ = self.alert_if_near(budget, team_before);
-        Ok(has_left)
+        self.write(Durability::Crash, |write| write.settle_request(write.me, reserved, charge))?;
+        match self.account(budget) {
+            Ok(account) => {
+                self.alert_if_near(&account, team_before);
+                Ok(account.wait().is_none())
+            }
+            // The charge stands, and an error from here would have it made again.
+            Err(error) => {
+                tracing::warn!("cannot tell how near the budget is: {error}");
+                Ok(false)
+            }
+        }
     }
 
     /// Lets an agent spend more today. The team's cap rises by as much.
@@ -115,49 +133,46 @@ impl Store {
         self.db.first(self.db.named(&TEAM_SPEND), params![today(), self.is_trusted()])
     }
 
-    /// What this agent can still spend, or give to an instance.
-    pub(super) fn budget_left(&self, budget: Budget) -> Result<Usd> {
-        self.left_in(&self.purse()?, budget)
+    pub(super) fn account(&self, written: Budget) -> Result<Account> {
+        self.account_of(&self.db.one(&format!("SELECT {PURSE}"), params![self.me, today()])?, written)
     }
 
-    pub(super) fn over_budget(&self, written: Budget) -> Result<Option<Wait>> {
-        self.judge(&self.purse()?, written)
+    /// This reads nothing more for an agent whose team has no cap.
+    pub(super) fn account_of(&self, purse: &Purse, written: Budget) -> Result<Account> {
+        let (payer, limit, spent) = match self.instance(&self.me)? {
+            Some(own) => (Some(own.payer), own.allowance, own.spent),
+            None => (None, written.daily + purse.raised, purse.spent),
+        };
+        let (team_cap, team_spent) = match written.team_daily {
+            Some(_) => (self.budget_today(&self.me, written)?.team_daily, self.team_spent_today()?),
+            None => (None, None),
+        };
+        Ok(Account { name: self.me.clone(), payer, spent, limit, lent: purse.lent, team_cap, team_spent })
+    }
+}
+
+impl Account {
+    /// What the agent can still spend, or give to an instance.
+    pub fn left(&self) -> Usd {
+        Usd((self.limit.0 - self.spent.0 - self.lent.0).max(0))
     }
 
-    pub(super) fn judge(&self, purse: &Purse, written: Budget) -> Result<Option<Wait>> {
-        let is_spent = self.left_in(purse, written)? == Usd(0);
-        if !is_spent && written.team_daily.is_none() {
-            return Ok(None);
-        }
-        let budget = self.budget_today(&self.me, written)?;
-        let spent = match budget.team_daily {
-            _ if is_spent && self.me.is_instance() => {
-                return Ok(Some(Wait::new(WaitReason::Budget, "its allowance is spent")));
+    /// Why it may spend no more, if it may not.
+    pub fn wait(&self) -> Option<Wait> {
+        let is_spent = self.left() == Usd(0);
+        let spent = match (self.team_cap, self.team_spent) {
+            _ if is_spent && self.name.is_instance() => {
+                return Some(Wait::new(WaitReason::Budget, "its allowance is spent"));
             }
-            _ if is_spent && purse.lent > Usd(0) => format!("what its instances leave of today's {}", budget.daily),
-            _ if is_spent => format!("today's {}", budget.daily),
-            Some(cap) => match self.team_spent_today()? {
-                Some(spent) if spent < cap => return Ok(None),
-                Some(_) => format!("the team's {cap} for today"),
-                None => return Ok(Some(Wait::new(WaitReason::Budget, "the team's cap needs `verger store sync`"))),
-            },
-            None => return Ok(None),
+            _ if is_spent && self.lent > Usd(0) => format!("what its instances leave of today's {}", self.limit),
+            _ if is_spent => format!("today's {}", self.limit),
+            (Some(cap), Some(spent)) if spent >= cap => format!("the team's {cap} for today"),
+            (Some(_), None) => return Some(Wait::new(WaitReason::Budget, "the team's cap needs `verger store sync`")),
+            _ => return None,
         };
-        let detail = format!("{spent} is spent; `verger budget {} +10` raises it", self.me.base());
+        let detail = format!("{spent} is spent; `verger budget {} +10` raises it", self.name.base());
         let midnight = ZonedDateTime::now().tomorrow().and_then(|day| day.start_of_day());
-        Ok(Some(Wait { until: midnight.ok().map(|at| at.timestamp().into()), ..Wait::new(WaitReason::Budget, detail) }))
-    }
-
-    fn purse(&self) -> Result<Purse> {
-        self.db.one(&format!("SELECT {PURSE}"), params![self.me, today()])
-    }
-
-    fn left_in(&self, purse: &Purse, budget: Budget) -> Result<Usd> {
-        let (limit, spent) = match self.instance(&self.me)? {
-            Some(own) => (own.allowance, own.spent),
-            None => (budget.daily + purse.raised, purse.spent),
-        };
-        Ok(Usd((limit.0 - spent.0 - purse.lent.0).max(0)))
+        Some(Wait { until: midnight.ok().map(|at| at.timestamp().into()), ..Wait::new(WaitReason::Budget, detail) })
     }
 }
 

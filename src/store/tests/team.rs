@@ -400,7 +400,7 @@ fn an_allowance_comes_out_of_the_starters_budget_and_ends_the_instance_with_its_
     child.apply(&[Change::Record(Activity::Waiting { wait: Wait::new(WaitReason::Budget, "") })]).unwrap();
     assert_eq!(texts(&store.dev), "qa.1 will not answer message 1, because its allowance of $0.60 is spent.");
     assert!(!store.ada.instance(grandchild.me()).unwrap().unwrap().is_live);
-    assert_eq!(store.dev.budget_left(RICH).unwrap(), Usd(400_000));
+    assert_eq!(store.dev.account(RICH).unwrap().left(), Usd(400_000));
 }
 
 #[test]
@@ -422,7 +422,7 @@ fn an_instance_that_nothing_runs_is_ended_by_its_starter_after_a_day() {
     assert_eq!(store.dev.inbox(RICH).unwrap().next_due, Some(Moment(1)));
     store.dev.run_due().unwrap();
     assert_eq!(
-        (texts(&store.dev).contains("its day is over"), store.dev.budget_left(RICH).unwrap()),
+        (texts(&store.dev).contains("its day is over"), store.dev.account(RICH).unwrap().left()),
         (true, RICH.daily)
     );
 }

@@ -91,7 +91,7 @@ fn scan(prepare: impl FnOnce(&std::path::Path)) -> Transcript {
     let folder = home.path().join("-workspace");
     fs::create_dir_all(&folder).unwrap();
     prepare(&folder.join(format!("{}.jsonl", Uuid::nil())));
-    transcript::read(home.path(), Uuid::nil())
+    transcript::read(home.path(), Uuid::nil(), true)
 }
 
 fn envelope(id: u128) -> String {
@@ -144,7 +144,7 @@ fn a_link_a_fifo_and_a_huge_file_are_not_read() {
     assert_eq!(scan(link), found(&[], false));
     assert_eq!(scan(|path| rustix::fs::mkfifoat(rustix::fs::CWD, path, 0o600.into()).unwrap()), found(&[], false));
     assert_eq!(scan(|path| fs::File::create(path).unwrap().set_len(1 << 40).unwrap()), found(&[], false));
-    assert_eq!(scan(|_| ()), found(&[], true));
+    assert_eq!(scan(|_| ()), Transcript { is_missing: true, ..found(&[], true) });
 }
 
 /// Replaces the node that `steps` lead to.

@@ -22,16 +22,19 @@ const FOLDER: &str = "-workspace";
 const MAX_SIZE: u64 = 512 * 1024 * 1024;
 const MAX_ENTRIES: usize = 1_000_000;
 
-/// Which messages stand in the conversation.
-pub fn read(transcripts: &Path, session: Uuid) -> Transcript {
-    let mut scan = Scan::default();
-    let outcome = open(transcripts, &format!("{FOLDER}/{session}.jsonl")).and_then(|file| scan.file(file.into()));
-    let was_read = outcome.is_ok() || outcome.is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
-    Transcript { whole: was_read && !scan.has_orphans, ..scan.found }
-}
-
-pub fn is_missing(transcripts: &Path, session: Uuid) -> bool {
-    open(transcripts, &format!("{FOLDER}/{session}.jsonl")).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+/// Whether it is there, and if that is `in_doubt`, which messages stand in the conversation.
+pub fn read(transcripts: &Path, session: Uuid, in_doubt: bool) -> Transcript {
+    match open(transcripts, &format!("{FOLDER}/{session}.jsonl")) {
+        Ok(file) if in_doubt => {
+            let mut scan = Scan::default();
+            let was_read = scan.file(file.into()).is_ok();
+            Transcript { whole: was_read && !scan.has_orphans, ..scan.found }
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Transcript { is_missing: true, whole: in_doubt, ..Transcript::default() }
+        }
+        Ok(_) | Err(_) => Transcript::default(),
+    }
 }
 
 pub fn remove(transcripts: &Path, session: Uuid) -> io::Result<()> {

@@ -44,6 +44,7 @@ pub fn next_step(error: &CliError) -> Option<String> {
             Some("`verger logs NAME` shows each failure, and `verger start NAME` tries again")
         }
         CliError::Io { cause, .. } | CliError::Daemon(DaemonError::Io(cause)) => about_system(cause.kind()),
+        CliError::Embedding(_) => Some("check memory.embeddings"),
         CliError::Port { .. } => Some("`--port 0` takes any that is free"),
         CliError::NoTerminal(instead) => Some(*instead),
         CliError::NoReply(_) => Some("`verger status` and `verger logs NAME` show what happened"),

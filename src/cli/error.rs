@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use super::output::{print, remark};
 use crate::config::{ConfigError, KeyError};
 use crate::daemon::DaemonError;
+use crate::gateway::EmbeddingError;
 use crate::message::{BadName, MessageId, Name};
 use crate::sandbox::SandboxError;
 use crate::store::{Refusal, StoreError};
@@ -44,6 +45,8 @@ pub enum CliError {
     Sandbox(#[from] SandboxError),
     #[error(transparent)]
     Daemon(#[from] DaemonError),
+    #[error(transparent)]
+    Embedding(#[from] EmbeddingError),
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
     #[error(
@@ -156,6 +159,7 @@ impl CliError {
             Self::Daemon(DaemonError::Io(_)) | Self::Io { .. } | Self::Port { .. } => IO_ERROR,
             Self::Daemon(DaemonError::Failed(Failure::KeepsDying { .. }))
             | Self::Sandbox(_)
+            | Self::Embedding(_)
             | Self::NoSystemd
             | Self::DidNotStart(..)
             | Self::NoReply(_)

@@ -7,16 +7,18 @@ use std::process::Command;
 
 use clap::Subcommand;
 use serde::Serialize;
+use tokio::runtime::Runtime;
 
 use super::args::Json;
 use super::error::{CliError, Result};
 use super::output::{print, print_all, print_json, remark};
-use super::{block_on, open_store, present_or_removed};
-use crate::config::{Home, read_text};
-use crate::memory::{Cortex, MAX_TEXT, Meaning, Memory, Vector};
+use super::{open_store, present_or_removed, with_runtime};
+use crate::config::{Embeddings, Home, read_text};
+
+use crate::memory::{Cortex, MAX_TEXT, Meaning, Memory};
 use crate::message::{Name, check_text};
 use crate::store::{Keepsake, Note, Store};
-use crate::tools::meaning::{self, BATCH, Shelf};
+use crate::tools::meaning::{self, BATCH};
 use crate::view::memory_lines;
 
 const EXPORT_PAGE: i64 = 500;
@@ -204,40 +206,24 @@ impl Mind {
     fn meaning_of(&self, home: &Home, query: &str) -> Result<Option<Meaning>> {
         let config = home.agent_file(&self.agent).exists().then(|| home.load_agent(&self.agent)).transpose()?;
         let Some(endpoint) = config.and_then(|config| config.embeddings) else { return Ok(None) };
-        // The store blocks, so it stays on this thread while another waits for the endpoint.
-        let (asks, asked) = std::sync::mpsc::channel();
-        let embed = || {
-            block_on(async move {
-                let embedder = meaning::embedder(&endpoint)?;
-                meaning::catch_up(&embedder, &Errands(asks)).await?;
-                meaning::meaning_of(&embedder, query).await
-            })
-        };
-        let outcome = std::thread::scope(|scope| {
-            let embedding = scope.spawn(embed);
-            asked.into_iter().try_for_each(|errand: Errand| errand(self))?;
-            embedding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
-        Ok(outcome.inspect_err(|error| remark(format!("This goes by words alone: {error}"))).ok())
-    }
-}
-
-type Errand = Box<dyn FnOnce(&Mind) -> Result + Send>;
-
-struct Errands(std::sync::mpsc::Sender<Errand>);
-
-impl Shelf for Errands {
-    async fn unembedded(&self, model: &str, after: i64) -> Vec<Memory> {
-        let (model, (tell, told)) = (model.to_owned(), tokio::sync::oneshot::channel());
-        let _ = self.0.send(Box::new(move |mind| {
-            Ok(mind.store.unembedded(&mind.agent, &model, after, BATCH).map(|found| drop(tell.send(found)))?)
-        }));
-        told.await.unwrap_or_default()
+        match with_runtime(|runtime| self.embed(runtime, &endpoint, query))? {
+            Err(CliError::Embedding(error)) => {
+                remark(format!("This goes by words alone: {error}"));
+                Ok(None)
+            }
+            meaning => meaning.map(Some),
+        }
     }
 
-    fn keep(&self, model: &str, vectors: Vec<(Memory, Vector)>) {
-        let model = model.to_owned();
-        let _ = self.0.send(Box::new(move |mind| Ok(mind.store.keep_vectors(&mind.agent, &model, &vectors)?)));
+    /// Makes any vectors that are missing, and then the query's.
+    fn embed(&self, runtime: &Runtime, endpoint: &Embeddings, query: &str) -> Result<Meaning> {
+        let (Self { store, agent }, embedder) = (self, meaning::embedder(endpoint)?);
+        let mut batch = store.unembedded(agent, &endpoint.model, 0, BATCH)?;
+        while let Some(last) = batch.last().map(|memory| memory.id) {
+            store.keep_vectors(agent, &endpoint.model, &runtime.block_on(meaning::vectors_of(&embedder, batch))?)?;
+            batch = store.unembedded(agent, &endpoint.model, last, BATCH)?;
+        }
+        Ok(runtime.block_on(meaning::meaning_of(&embedder, query))?)
     }
 }
 

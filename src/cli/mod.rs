@@ -31,6 +31,8 @@ mod watching;
 use std::io;
 use std::process::ExitCode;
 
+use tokio::runtime::Runtime;
+
 use self::args::{Agents, Command, ImageCommand};
 use self::error::{CliError, Result};
 use crate::config::{Home, Team};
@@ -58,7 +60,7 @@ fn run(command: Command) -> Result {
         Command::Report { since, json } => watching::report(&home, since, json.json),
         Command::Check { names, json } => check::run(&home, &names, json.json),
         Command::Run { name } => running::run(home.clone(), home.agent(&name)?),
-        Command::Start(agents) => running::start_and_advise(&home, &chosen(&home, &agents)?),
+        Command::Start(agents) => running::start(&home, &chosen(&home, &agents)?),
         Command::Stop(agents) => running::stop(&home, &chosen(&home, &agents)?),
         Command::Restart(agents) => running::restart(&home, &chosen(&home, &agents)?),
         Command::Enable(agents) => running::enable(&home, &chosen(&home, &agents)?),
@@ -151,9 +153,14 @@ fn make_run_folder(home: &Home) -> Result {
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    with_runtime(|runtime| runtime.block_on(work))
+}
+
+/// For work that takes turns with the store, which blocks and so may not be used from a future.
+fn with_runtime<T>(work: impl FnOnce(&Runtime) -> T) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(6).build();
     let runtime = runtime.map_err(|error: io::Error| CliError::io("start the runtime")(error))?;
-    let value = runtime.block_on(work);
+    let value = work(&runtime);
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     Ok(value)

@@ -7,7 +7,7 @@ use super::args::New;
 use super::error::{CliError, Result};
 use super::output::{print, remark};
 use super::store::enrol;
-use super::{examples, open_store};
+use super::{examples, open_for};
 use crate::config::{ApiKey, GITHUB, Home, KeyError, Remote, Repo, RepoSetUp, save_privately};
 use crate::daemon::git;
 use crate::message::{Name, joined};
@@ -33,7 +33,7 @@ pub fn create(home: &Home, new: &New) -> Result {
     }
     // Another host's agent of that name has memories and mail that a new one must not take over by accident.
     if team.store.is_some() && home.credential_file(&team.roster.me).exists() {
-        let store = open_store(home)?;
+        let store = open_for(home, &team)?;
         for name in &names {
             if store.elsewhere(name)?.is_some() && store.principal(name.as_str()).is_ok() {
                 return Err(CliError::NameTaken(name.clone()));

@@ -29,7 +29,9 @@ pub fn run(home: &Home, typed: &str, purge: bool) -> Result {
     let systemd = find_systemd(home);
     store.refuse_if_running_elsewhere(&name)?;
     halt(home, &name, systemd.as_ref())?;
-    systemd.map_or(Ok(()), |systemd| systemd.disable(&name)).map_err(CliError::io(format!("disable {name}")))?;
+    systemd
+        .map_or(Ok(()), |systemd| systemd.disable(std::slice::from_ref(&name)))
+        .map_err(CliError::io(format!("disable {name}")))?;
     if home.agent_file(&name).exists() {
         fs::rename(home.agent_file(&name), home.removed_file(&name)).map_err(CliError::io(format!("remove {name}")))?;
     }

@@ -41,9 +41,10 @@ pub fn run(home: Home, name: Name) -> Result {
     Ok(outcome?)
 }
 
-pub fn start_and_advise(home: &Home, names: &[Name]) -> Result {
-    start(home, names)?;
-    let systemd = find_systemd(home);
+pub fn start(home: &Home, names: &[Name]) -> Result {
+    refuse_instances(names)?;
+    let (store, systemd) = (prepare(home, names)?, find_systemd(home));
+    launch_all(home, names, store.as_ref(), systemd.as_ref())?;
     let fleeting: Vec<_> =
         names.iter().filter(|name| !systemd.as_ref().is_some_and(|systemd| systemd.is_enabled(name))).collect();
     if !fleeting.is_empty() {
@@ -55,18 +56,6 @@ pub fn start_and_advise(home: &Home, names: &[Name]) -> Result {
         remark(format!("Surviving a reboot takes `verger enable {whom}`"));
     }
     Ok(())
-}
-
-pub fn start(home: &Home, names: &[Name]) -> Result {
-    refuse_instances(names)?;
-    let (store, systemd) = (prepare(home, names)?, find_systemd(home));
-    each(names, |name| {
-        if Watch::open(&home.run_folder(), name).is_none() {
-            launch(home, name, systemd.as_ref())?;
-        }
-        let view = store.as_ref().map(|store| AgentView::read(home, store, name)).transpose()?;
-        print(view.map_or_else(|| format!("{name} is started"), |view| view.summary()))
-    })
 }
 
 pub fn stop(home: &Home, names: &[Name]) -> Result {
@@ -86,51 +75,48 @@ pub fn stop(home: &Home, names: &[Name]) -> Result {
 /// Checks first, so that a mistake in a file leaves the agents running.
 pub fn restart(home: &Home, names: &[Name]) -> Result {
     refuse_instances(names)?;
-    prepare(home, names)?;
-    let systemd = find_systemd(home);
+    let (store, systemd) = (prepare(home, names)?, find_systemd(home));
     let halted = each(names, |name| halt(home, name, systemd.as_ref()));
-    start(home, names).and(halted)
+    launch_all(home, names, store.as_ref(), systemd.as_ref()).and(halted)
 }
 
 pub fn enable(home: &Home, names: &[Name]) -> Result {
     refuse_instances(names)?;
-    prepare(home, names)?;
-    let systemd = find_systemd(home).ok_or(CliError::NoSystemd)?;
-    each(names, |name| {
-        systemd.enable(name).map_err(CliError::io(format!("enable {name}")))?;
-        print(format!("Enabled {}", systemd.unit(name)))
-    })?;
+    let (store, systemd) = (prepare(home, names)?, find_systemd(home).ok_or(CliError::NoSystemd)?);
+    systemd.enable(names).map_err(CliError::io(format!("enable {}", joined(names, ", "))))?;
+    names.iter().try_for_each(|name| print(format!("Enabled {}", systemd.unit(name))))?;
     if !service::lingers() {
         remark(
             "Agents will stop when you log out, and not start at boot, until you run: sudo loginctl enable-linger $USER",
         );
     }
-    start(home, names)
+    launch_all(home, names, store.as_ref(), Some(&systemd))
 }
 
 pub fn disable(home: &Home, names: &[Name]) -> Result {
     let systemd = find_systemd(home).ok_or(CliError::NoSystemd)?;
+    systemd.disable(names).map_err(CliError::io(format!("disable {}", joined(names, ", "))))?;
     each(names, |name| {
         halt(home, name, Some(&systemd))?;
-        systemd.disable(name).map_err(CliError::io(format!("disable {name}")))?;
         print(format!("{name} is stopped, and will not start at boot"))
     })
 }
 
 /// Removes the containers of an agent and its instances, unless a daemon is there to look after one.
 pub fn sweep(home: &Home, name: &Name) -> Result {
-    home.with_state().iter().filter(|agent| agent.base() == *name).try_for_each(|agent| sweep_one(home, agent))
+    sweep_on(&Engine::new(&home.run_folder()), home, name)
 }
 
-fn sweep_one(home: &Home, name: &Name) -> Result {
-    let Some(_lock) = Lock::take(&home.run_folder(), name).map_err(CliError::io("take the agent's lock"))? else {
-        return Ok(());
-    };
-    let engine = Engine::new(&home.run_folder());
-    Ok(block_on(async {
-        engine.connect().await?;
-        engine.remove(&home.container_name(name)).await
-    })??)
+pub fn sweep_on(engine: &Engine, home: &Home, name: &Name) -> Result {
+    for agent in home.with_state().iter().filter(|agent| agent.base() == *name) {
+        if let Some(_lock) = Lock::take(&home.run_folder(), agent).map_err(CliError::io("take the agent's lock"))? {
+            block_on(async {
+                engine.connect().await?;
+                engine.remove(&home.container_name(agent)).await
+            })??;
+        }
+    }
+    Ok(())
 }
 
 /// Builds verger's own image if it is missing. Any other trouble with Podman is the daemon's to wait out.
@@ -194,6 +180,17 @@ fn refuse_instances(names: &[Name]) -> Result {
         CliError::BadInput(format!("{name} is an instance, which {}'s daemon runs; name that agent", name.base()))
     };
     names.iter().find(|name| name.is_instance()).map_or(Ok(()), |name| Err(refusal(name)))
+}
+
+/// For agents that [`prepare`] has passed.
+fn launch_all(home: &Home, names: &[Name], store: Option<&Store>, systemd: Option<&Systemd>) -> Result {
+    each(names, |name| {
+        if Watch::open(&home.run_folder(), name).is_none() {
+            launch(home, name, systemd)?;
+        }
+        let view = store.map(|store| AgentView::read(home, store, name)).transpose()?;
+        print(view.map_or_else(|| format!("{name} is started"), |view| view.summary()))
+    })
 }
 
 fn launch(home: &Home, name: &Name, systemd: Option<&Systemd>) -> Result {

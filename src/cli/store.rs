@@ -7,7 +7,7 @@ use clap::Subcommand;
 
 use super::error::{CliError, Result};
 use super::output::{print, remark};
-use super::{make_run_folder, open_store};
+use super::{make_run_folder, open_for, open_store};
 use crate::config::{Home, Server, Team, save_privately};
 use crate::control::Lock;
 use crate::message::{Name, Voice, joined};
@@ -59,7 +59,7 @@ pub fn enrol(home: &Home, agents: &[Name]) -> Result<Option<Store>> {
         make_run_folder(home)?;
         return Ok(None);
     }
-    let store = open_store(home)?;
+    let store = open_for(home, &team)?;
     if store.is_shared() {
         for agent in agents {
             store.refuse_if_running_elsewhere(agent)?;

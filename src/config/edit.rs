@@ -23,12 +23,8 @@ const TEAM_DAILY_USD: i64 = 40;
 
 impl Home {
     pub fn set_up(&self, file: &Path, set_up: &RepoSetUp) -> Result<(), ConfigError> {
-        let own = load::File::read(file.to_owned())?.keys.network.allow;
-        let inherited =
-            load::File::read(self.team_file())?.keys.network.allow.filter(|_| own.is_none()).unwrap_or_default();
-        let listed = own.iter().flatten().chain(&inherited).collect::<Vec<_>>();
-        let added: Vec<_> =
-            inherited.iter().chain(set_up.hosts.iter().filter(|host| !listed.contains(host))).cloned().collect();
+        let (own, teams) = (allowed_in(file)?, allowed_in(&self.team_file())?);
+        let added = additions(own.as_deref(), teams.as_deref(), &set_up.hosts);
         let edit = |document: &mut DocumentMut| {
             table(document, "sandbox")["repo"] = value(&set_up.repo);
             if let Some((variable, path)) = &set_up.token {
@@ -74,34 +70,43 @@ impl Home {
         // Two edits at once would lose one of them.
         let turn = File::open(&self.config).and_then(|folder| folder.lock().map(|()| folder));
         let _turn = turn.map_err(|error| ConfigError::unreadable(&self.config, &error))?;
-        let listed = |path: PathBuf| Ok::<_, ConfigError>((load::File::read(path.clone())?.keys.network.allow, path));
-        let (teams, team_file) = listed(self.team_file())?;
+        let teams = allowed_in(&self.team_file())?;
         let mut lists = Vec::new();
-        for name in agent.map_or_else(|| self.agents(), |name| vec![name.clone()]) {
-            lists.push(listed(self.agent_file(&name))?);
+        for path in
+            agent.map_or_else(|| self.agents(), |name| vec![name.clone()]).iter().map(|name| self.agent_file(name))
+        {
+            lists.push((allowed_in(&path)?, path));
         }
         if agent.is_none() {
             lists.retain(|(own, _)| own.is_some());
-            lists.push((Some(teams.clone().unwrap_or_default()), team_file));
+            lists.push((teams.clone(), self.team_file()));
         }
         let mut changed = Vec::new();
         for (own, path) in lists {
-            // A list of the agent's own replaces the team's, so a new one starts as a copy of that.
-            let mut list = own.clone().or_else(|| teams.clone()).unwrap_or_default();
-            let before = list.len();
-            for host in hosts {
-                if !list.contains(host) {
-                    list.push(host.clone());
-                }
-            }
-            if list.len() > before {
-                rewrite(&path, |document| append(document, &list[own.map_or(0, |own| own.len())..]))
-                    .map_err(|error| unchangeable(&path, &error))?;
+            let added = additions(own.as_deref(), teams.as_deref(), hosts);
+            if !added.is_empty() {
+                rewrite(&path, |document| append(document, &added)).map_err(|error| unchangeable(&path, &error))?;
                 changed.push(path);
             }
         }
         Ok(changed)
     }
+}
+
+fn allowed_in(file: &Path) -> Result<Option<Vec<HostRule>>, ConfigError> {
+    Ok(load::File::read(file.to_owned())?.keys.network.allow)
+}
+
+/// What a file's list needs so that it allows these hosts too. It replaces the team's, so a new one starts as a copy of that.
+fn additions(own: Option<&[HostRule]>, teams: Option<&[HostRule]>, hosts: &[HostRule]) -> Vec<HostRule> {
+    let mut list = own.or(teams).unwrap_or_default().to_vec();
+    let allowed = list.len();
+    for host in hosts {
+        if !list.contains(host) {
+            list.push(host.clone());
+        }
+    }
+    if list.len() == allowed { Vec::new() } else { list.split_off(own.map_or(0, <[_]>::len)) }
 }
 
 fn unchangeable(path: &Path, error: &io::Error) -> ConfigError {
@@ -126,6 +131,10 @@ fn table<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
 }
 
 fn append(document: &mut DocumentMut, hosts: &[HostRule]) {
+    // An empty list would hide the team's.
+    if hosts.is_empty() {
+        return;
+    }
     let Some(list) = table(document, "network")["allow"].or_insert(value(Array::new())).as_array_mut() else { return };
     for host in hosts {
         let prefix = list.iter().last().and_then(|last| last.decor().prefix()?.as_str());

@@ -89,13 +89,13 @@ impl Files<'_> {
         })
     }
 
-    pub fn network(&self) -> Result<Network, ConfigError> {
+    pub fn network(&self, servers: &BTreeMap<String, McpServer>) -> Result<Network, ConfigError> {
         let mut rules = self.get(|keys| &keys.network.allow).cloned().unwrap_or_default();
         let forward = self.both().flat_map(|file| &file.keys.network.forward).map(|(port, to)| (port.0, to.clone()));
         let forward: BTreeMap<_, _> = forward.collect();
         // Naming a server is leave to reach it, unless its address is a port that is forwarded already.
         let is_forwarded = |to: &Endpoint| LOCAL_HOSTS.contains(&to.host()) && forward.contains_key(&to.port);
-        rules.extend(self.servers()?.values().filter_map(|server| match server {
+        rules.extend(servers.values().filter_map(|server| match server {
             McpServer::Url { url, .. } => Some(web_endpoint(url).filter(|to| !is_forwarded(to))?.exact_rule()),
             McpServer::Command { .. } => None,
         }));

@@ -245,6 +245,7 @@ impl<'a> Files<'a> {
             // Just past Claude Code's own five-minute limit on a silent stream.
             None => Some(6 * MINUTE),
         };
+        let servers = self.servers()?;
         Ok(Policy {
             name: name.clone(),
             notify: self.notify(),
@@ -256,8 +257,8 @@ impl<'a> Files<'a> {
             approve: PatternSet::new(vec![self.get(|keys| &keys.approve).cloned().unwrap_or_default()])
                 .map_err(|error| ConfigError::plain(format!("approve: {error}"), "simplify the patterns"))?,
             habits: habit_files::load(&self.home.habit_folders(name))?,
-            network: self.network()?,
-            servers: self.servers()?.into_keys().collect(),
+            network: self.network(&servers)?,
+            servers: servers.into_keys().collect(),
         })
     }
 

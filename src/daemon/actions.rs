@@ -4,13 +4,13 @@ use std::mem::{replace, take};
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::inputs::own_habits;
 use super::{Daemon, DaemonError, Input, footprint, now};
 use crate::claude;
 use crate::event::{Alert, AlertKind, Inbox, State, Status};
-use crate::habits::own_set;
+
 use crate::service;
 use crate::store::{Store, StoreError};
-
 use crate::supervisor::{Action, Event, Reload};
 use crate::tools;
 
@@ -45,14 +45,14 @@ impl Daemon {
     ) {
         while let Ok(input) = received.try_recv() {
             if let Input::Event(Event::Alert(alert)) = input {
-                self.herald.announce(alert, &self.config.policy);
+                self.herald.announce(alert);
             }
         }
         if let Some(error) =
             outcome.as_ref().err().filter(|error| !matches!(error, DaemonError::Store(StoreError::Superseded)))
         {
             let alert = Alert::new(AlertKind::Failed, format!("{} has failed", self.name), &error.to_string());
-            self.herald.announce(alert, &self.config.policy);
+            self.herald.announce(alert);
         }
         self.herald.finish().await;
     }
@@ -93,14 +93,10 @@ impl Daemon {
         self.config.embeddings.iter().for_each(|endpoint| drop(self.scribe.catch_up(endpoint)));
     }
 
-    pub(super) fn read_own_habits(&self) {
-        self.clerk.tell_supervisor(|store| Ok(Event::OwnHabits(Box::new(own_set(&store.own_habits(store.me())?)))));
-    }
-
     fn follow(&mut self, inbox: &Inbox) {
         self.nursery.follow(inbox);
         if replace(&mut self.habits_version, inbox.habits_version) != inbox.habits_version {
-            self.read_own_habits();
+            self.clerk.tell_supervisor(own_habits);
         }
     }
 
@@ -148,7 +144,7 @@ impl Daemon {
             Action::ReadInbox => self.read_inbox(),
             // Its outcome is an event, which has to wait until the rest of these actions are done.
             Action::Reload => {}
-            Action::Notify(alert) => self.herald.announce(alert, &self.config.policy),
+            Action::Notify(alert) => self.herald.announce(alert),
             Action::Exit(failure) => self.outcome = Some(failure.map_or(Ok(()), |failure| Err(failure.into()))),
         }
     }
@@ -175,7 +171,7 @@ impl Daemon {
                 );
                 let policy = config.policy.clone();
                 self.keeper.set_network(&policy.network);
-                self.notify_error.take_if(|_| policy.notify != old.policy.notify);
+                self.herald.set_command(&policy.notify);
                 self.config = config;
                 self.ledger.forget();
                 self.settle_role();
@@ -195,7 +191,7 @@ impl Daemon {
     fn publish(&mut self) {
         let status = Status {
             daily_budget: Some(self.config.budget.daily),
-            notify_error: self.notify_error.clone(),
+            notify_error: self.herald.error.clone(),
             ..self.supervisor.status()
         };
         if self.published.as_ref().is_none_or(|(last, _)| *last != status) {
@@ -213,17 +209,15 @@ impl Daemon {
             self.is_ready = true;
             service::notify_ready();
             let vitals = self.vitals.clone();
-            self.clerk.ask(|_| Ok(()), move |()| vitals.send_modify(|vitals| vitals.ready = true));
+            self.clerk.afterwards(move || vitals.send_modify(|vitals| vitals.ready = true));
         }
     }
 
-    /// On the clerk's thread, after the writes that are under way.
     fn rest(&self) {
-        let shrink = |()| {
+        self.clerk.afterwards(|| {
             footprint::trim_heap();
             footprint::shed_code();
-        };
-        self.clerk.ask(|_| Ok(()), shrink);
+        });
     }
 
     fn announce(&self, status: &Status) {

@@ -79,6 +79,11 @@ impl Clerk {
         }));
     }
 
+    /// Runs on the clerk's thread, once the jobs that it has been given so far are done.
+    pub fn afterwards(&self, action: impl FnOnce() + Send + 'static) {
+        self.ask(|_| Ok(()), |()| action());
+    }
+
     pub fn tell(&self, work: impl Fn(&Store) -> Result<Input> + Send + 'static) {
         let inputs = self.inputs.clone();
         self.ask(work, move |input| drop(inputs.send(input)));

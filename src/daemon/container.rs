@@ -16,7 +16,7 @@ use super::{Input, Inputs, Started, Workshop};
 use crate::briefing;
 use crate::claude::{self, Line, Lines, Wire, transcript};
 use crate::config::{AgentConfig, ApiKey, Budget, Home, Launch, Mask, Network};
-use crate::event::{Blame, Clearing, Recovered, Transcript, Wait, WaitReason};
+use crate::event::{Blame, Clearing, Recovered, Wait, WaitReason};
 use crate::gateway::Gateway;
 use crate::message::{Name, clip, first_line};
 use crate::sandbox::{self, Chunk, SandboxError, Stdout, gate};
@@ -226,9 +226,7 @@ impl Place {
             let _ = transcript::remove(&transcripts, forgotten);
         }
         let last = store.resumption()?;
-        let transcript =
-            if last.in_doubt { transcript::read(&transcripts, last.claude_id) } else { Transcript::default() };
-        let transcript = Transcript { is_missing: transcript::is_missing(&transcripts, last.claude_id), ..transcript };
+        let transcript = transcript::read(&transcripts, last.claude_id, last.in_doubt);
         let (recovered, next) = store.recover(clearing, &transcript, budget)?;
         let _ = self.inputs.send(Input::Resume(next));
         Ok(recovered)

@@ -14,11 +14,8 @@ const PARTS: [(&str, bool); 3] = [("objects", true), ("refs", true), ("objects/i
 
 /// Clones if there is no clone, and then runs `sandbox.setup`.
 pub fn preparation(launch: &Launch) -> Vec<String> {
-    let (source, hub) = match &launch.repo {
-        Some(Repo::Remote(remote)) => (remote.url.as_str(), ""),
-        Some(Repo::Local { .. }) => (UPSTREAM, HUB),
-        None => ("", ""),
-    };
+    let [source, target] = launch.repo.as_ref().map(remotes).unwrap_or_default();
+    let hub = if target == source { "" } else { target };
     ["sh", "-c", include_str!("prepare.sh"), "sh", source, hub, launch.setup.as_deref().unwrap_or_default()]
         .map(String::from)
         .into()

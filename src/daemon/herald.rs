@@ -22,6 +22,10 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_COMPLAINT: u64 = 4 * 1024;
 
 pub struct Herald {
+    /// Why the command failed when it last ran.
+    pub error: Option<String>,
+    agent: Name,
+    command: Vec<String>,
     folder: PathBuf,
     host: String,
     inputs: Inputs,
@@ -38,14 +42,28 @@ struct Notification<'a> {
 }
 
 impl Herald {
-    pub fn new(home: &Home, inputs: Inputs) -> Self {
-        Self { folder: home.config.clone(), host: home.host().name, inputs, running: JoinSet::new() }
+    pub fn new(home: &Home, policy: &Policy, inputs: Inputs) -> Self {
+        Self {
+            error: None,
+            agent: policy.name.clone(),
+            command: policy.notify.clone(),
+            folder: home.config.clone(),
+            host: home.host().name,
+            inputs,
+            running: JoinSet::new(),
+        }
     }
 
-    pub fn announce(&mut self, alert: Alert, policy: &Policy) {
-        let Some((program, arguments)) = policy.notify.split_first() else { return };
+    pub fn set_command(&mut self, command: &[String]) {
+        if command != self.command {
+            (self.command, self.error) = (command.to_vec(), None);
+        }
+    }
+
+    pub fn announce(&mut self, alert: Alert) {
+        let Some((program, arguments)) = self.command.split_first() else { return };
         let alert = Alert { text: harmless(&alert.text), ..alert };
-        let json = serde_json::to_string(&Notification { agent: &policy.name, host: &self.host, at: now(), alert });
+        let json = serde_json::to_string(&Notification { agent: &self.agent, host: &self.host, at: now(), alert });
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.folder).env_remove("NOTIFY_SOCKET").kill_on_drop(true);
         let (inputs, program) = (self.inputs.clone(), program.clone());

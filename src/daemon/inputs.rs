@@ -6,6 +6,8 @@ use crate::claude::{self, Line, MAX_LINE, Output, ToolRequest};
 use crate::config::Mask;
 use crate::event::{Activity, Change, RequestId};
 use crate::gateway::Report;
+use crate::habits::own_set;
+use crate::store::{self, Store};
 use crate::supervisor::Event;
 use crate::tools::{self, Call, Recall, StoreCall};
 
@@ -23,7 +25,7 @@ impl Daemon {
             Input::Gateway(Report::Reserve { most, verdict }) => self.ledger.reserve(most, budget, verdict),
             Input::Gateway(Report::Settle { reserved, charge }) => self.ledger.settle(reserved, charge, budget),
             Input::ProbeEvery(period) => self.probe_period = period,
-            Input::Notified { error } => self.notify_error = error,
+            Input::Notified { error } => self.herald.error = error,
             Input::Fatal(error) => self.outcome = Some(Err(error.into())),
         }
     }
@@ -73,10 +75,11 @@ impl Daemon {
             }
             // The supervisor hears of the change before the model does, so it holds for the very next call.
             (call @ (StoreCall::KeepHabit(_) | StoreCall::DropHabit(_)), _) => {
-                let (tell, told) = std::sync::mpsc::channel();
-                clerk.ask(move |store| call.run(store, budget), move |result| drop(tell.send(result)));
-                self.read_own_habits();
-                clerk.ask(|_| Ok(()), move |()| told.recv().map_or((), answer));
+                let tell_then_answer = move |result| {
+                    clerk.tell_supervisor(own_habits);
+                    clerk.afterwards(move || answer(result));
+                };
+                self.clerk.ask(move |store| call.run(store, budget), tell_then_answer);
             }
             (call, _) => {
                 let (is_start, is_form) =
@@ -108,4 +111,8 @@ impl Daemon {
         };
         self.changes.push(Change::Record(Activity::Skipped { what }));
     }
+}
+
+pub fn own_habits(store: &Store) -> store::Result<Event> {
+    Ok(Event::OwnHabits(Box::new(own_set(&store.own_habits(store.me())?))))
 }

@@ -2,7 +2,6 @@
 
 mod actions;
 mod blueprint;
-
 mod clerk;
 mod container;
 mod files;
@@ -98,7 +97,6 @@ struct Daemon {
     nursery: Nursery,
     scribe: Scribe,
     herald: Herald,
-    notify_error: Option<String>,
     /// That of the agent's own habits, as the supervisor has them.
     habits_version: i64,
     home: Home,
@@ -145,8 +143,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     let mut daemon = Daemon {
         supervisor: Supervisor::new(config.policy.clone(), stagger, now()),
         nursery: Nursery::new(home.clone(), clerk.clone()),
-        herald: Herald::new(&home, inputs.clone()),
-        notify_error: None,
+        herald: Herald::new(&home, &config.policy, inputs.clone()),
         keeper: Keeper::new(home.clone(), name.clone(), config.policy.network.clone(), clerk.clone(), inputs),
         ledger: Ledger::new(clerk.clone()),
         scribe: Scribe::new(clerk.clone()),
@@ -157,7 +154,6 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         published: None,
         is_ready: false,
         probe_period: None,
-
         outcome: None,
         home,
         name,

@@ -4,6 +4,7 @@
 use std::fs;
 use std::hash::{Hash, Hasher};
 use std::mem::take;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -47,10 +48,9 @@ impl Preparer {
         if !launch.recipes.is_empty() && !is_built.await.map_err(|error| Wait::new(WaitReason::Podman, error))? {
             return Ok(Some(Step::Image));
         }
-        let lacks_clone =
-            launch.repo.is_some() && fs::symlink_metadata(home.private_workspace(agent).join(".git")).is_err();
-        let is_stale = || fs::read_to_string(home.agent_state(agent).join("prepared")).ok() != Some(stamp(launch));
-        Ok((lacks_clone || (launch.repo.is_some() || launch.setup.is_some()) && is_stale()).then_some(Step::Workspace))
+        let has_set_up = launch.repo.is_some() || launch.setup.is_some();
+        let is_stale = || fs::read_to_string(stamp_file(&self.workshop)).ok() != Some(stamp(launch));
+        Ok((lacks_clone(&self.workshop, launch) || has_set_up && is_stale()).then_some(Step::Workspace))
     }
 
     /// If a step is still to be done, this says which, and sees to it that [`Event::Prepared`] or a retry follows.
@@ -102,19 +102,25 @@ async fn build(Workshop { home, agent, engine, .. }: &Workshop, launch: &Launch)
 }
 
 async fn set_up(workshop: &Arc<Workshop>, launch: &Launch) -> Result<(), String> {
-    let Workshop { home, agent, .. } = &**workshop;
-    let stamp_file = home.agent_state(agent).join("prepared");
+    let stamp_file = stamp_file(workshop);
     let _ = fs::remove_file(&stamp_file);
     let ran = workshop
         .run(launch, "setup", git::preparation(launch), SETUP_PATIENCE, true)
         .await
         .map_err(|error| error.to_string())?;
-    let is_cloned = launch.repo.is_none() || fs::symlink_metadata(home.private_workspace(agent).join(".git")).is_ok();
-    match (ran.code, is_cloned) {
-        (Some(0), true) => fs::write(stamp_file, stamp(launch)).map_err(|error| error.to_string()),
-        (_, true) => Err(format!("sandbox.setup failed: {}", ran.failure())),
-        (_, false) => Err(format!("cannot clone sandbox.repo: {}", ran.failure())),
+    match ran.code {
+        _ if lacks_clone(workshop, launch) => Err(format!("cannot clone sandbox.repo: {}", ran.failure())),
+        Some(0) => fs::write(stamp_file, stamp(launch)).map_err(|error| error.to_string()),
+        _ => Err(format!("sandbox.setup failed: {}", ran.failure())),
     }
+}
+
+fn lacks_clone(Workshop { home, agent, .. }: &Workshop, launch: &Launch) -> bool {
+    launch.repo.is_some() && fs::symlink_metadata(home.private_workspace(agent).join(".git")).is_err()
+}
+
+fn stamp_file(Workshop { home, agent, .. }: &Workshop) -> PathBuf {
+    home.agent_state(agent).join("prepared")
 }
 
 fn stamp(launch: &Launch) -> String {

@@ -9,9 +9,8 @@ use tokio::time::timeout;
 use super::clerk::Clerk;
 use crate::config::Embeddings;
 use crate::gateway::EmbeddingError;
-use crate::memory::{Meaning, Memory, Vector};
-use crate::store::Store;
-use crate::tools::meaning::{self, BATCH, Shelf};
+use crate::memory::{Meaning, Memory};
+use crate::tools::meaning::{self, BATCH};
 
 /// How long a recall waits for vectors that are still to be made, and then for its own.
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(2);
@@ -41,8 +40,7 @@ impl Scribe {
             };
             let _turn = running.lock().await;
             drop(place);
-            let outcome = async { meaning::catch_up(&meaning::embedder(&endpoint)?, &scribe).await };
-            if let Err(error) = outcome.await {
+            if let Err(error) = scribe.embed_backlog(&endpoint).await {
                 tracing::warn!("new memories are found by their words alone for now: {error}");
             }
         })
@@ -56,20 +54,25 @@ impl Scribe {
         );
         meaning.unwrap_or_else(|_| Err(EmbeddingError::Unavailable("it gave no answer".to_owned())))
     }
-}
 
-impl Shelf for Scribe {
-    async fn unembedded(&self, model: &str, after: i64) -> Vec<Memory> {
-        let (model, (tell, told)) = (model.to_owned(), oneshot::channel());
-        self.clerk.ask(
-            move |store: &Store| store.unembedded(store.me(), &model, after, BATCH),
-            |found| drop(tell.send(found)),
-        );
-        told.await.unwrap_or_default()
+    async fn embed_backlog(&self, endpoint: &Embeddings) -> Result<(), EmbeddingError> {
+        let mut batch = self.unembedded(&endpoint.model, 0).await;
+        // Mostly there is none, and an embedder reads the host's whole trust store.
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let embedder = meaning::embedder(endpoint)?;
+        while let Some(last) = batch.last().map(|memory| memory.id) {
+            let (vectors, model) = (meaning::vectors_of(&embedder, batch).await?, endpoint.model.clone());
+            self.clerk.ask(move |store| store.keep_vectors(store.me(), &model, &vectors), drop);
+            batch = self.unembedded(&endpoint.model, last).await;
+        }
+        Ok(())
     }
 
-    fn keep(&self, model: &str, vectors: Vec<(Memory, Vector)>) {
-        let model = model.to_owned();
-        self.clerk.ask(move |store| store.keep_vectors(store.me(), &model, &vectors), drop);
+    async fn unembedded(&self, model: &str, after: i64) -> Vec<Memory> {
+        let (model, (tell, told)) = (model.to_owned(), oneshot::channel());
+        self.clerk.ask(move |store| store.unembedded(store.me(), &model, after, BATCH), |found| drop(tell.send(found)));
+        told.await.unwrap_or_default()
     }
 }

@@ -23,6 +23,7 @@ pub use host::Host;
 use podman_api::Podman;
 use podman_api::opts::{ContainerDeleteOpts, ContainerWaitOpts};
 use serde::Deserialize;
+pub use service::SOCKET_VARIABLE;
 pub use spec::{Spec, Volume};
 
 use self::wire::Wire;
@@ -91,6 +92,10 @@ impl Engine {
 
     pub fn at(socket: PathBuf) -> Self {
         Self { podman: Podman::unix(&socket), socket }
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket
     }
 
     /// Starts the service if it is not up.

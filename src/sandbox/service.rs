@@ -13,13 +13,14 @@ use tokio::process::Command;
 
 use super::{Result, SandboxError};
 
+pub const SOCKET_VARIABLE: &str = "VERGER_PODMAN_SOCKET";
 /// A service that verger started ends when it has been unused for this many seconds.
 const IDLE_SECONDS: &str = "--time=3600";
 const START_PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
 
 pub fn socket_path(fallback: &Path) -> PathBuf {
-    env::var_os("VERGER_PODMAN_SOCKET")
+    env::var_os(SOCKET_VARIABLE)
         .map(PathBuf::from)
         .or_else(usual_socket)
         .unwrap_or_else(|| fallback.join("podman/podman.sock"))

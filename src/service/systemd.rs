@@ -58,9 +58,9 @@ impl Systemd {
         if is_installed { systemctl(&["stop", &self.unit(agent)]) } else { Ok(()) }
     }
 
-    pub fn enable(&self, agent: &Name) -> io::Result<()> {
+    pub fn enable(&self, agents: &[Name]) -> io::Result<()> {
         self.install(&self.lasting)?;
-        systemctl(&["enable", &self.target(), &self.unit(agent)])?;
+        self.for_units(&["enable", &self.target()], agents)?;
         systemctl(&["start", "--job-mode=ignore-dependencies", &self.target()])
     }
 
@@ -69,20 +69,27 @@ impl Systemd {
     }
 
     /// The units themselves go with the last agent.
-    pub fn disable(&self, agent: &Name) -> io::Result<()> {
+    pub fn disable(&self, agents: &[Name]) -> io::Result<()> {
         if !self.lasting.join(self.template()).exists() {
             return Ok(());
         }
-        systemctl(&["disable", &self.unit(agent)])?;
+        self.for_units(&["disable"], agents)?;
         let enabled = fs::read_dir(self.lasting.join(format!("{}.wants", self.target())));
         if enabled.into_iter().flatten().count() > 0 {
             return Ok(());
         }
-        systemctl(&["disable", &self.target()])?;
-        // Agents that were only started still need their unit.
+        systemctl(&["disable", "--no-reload", &self.target()])?;
+        // Agents that were only started go on, and still need their unit.
+        systemctl(&["stop", "--job-mode=ignore-dependencies", &self.target()])?;
         self.install(&self.until_reboot)?;
         [self.template(), self.target()].iter().try_for_each(|file| fs::remove_file(self.lasting.join(file)))?;
         systemctl(&["daemon-reload"])
+    }
+
+    /// In one call, since systemd reloads all its units after each.
+    fn for_units(&self, words: &[&str], agents: &[Name]) -> io::Result<()> {
+        let units: Vec<_> = agents.iter().map(|agent| self.unit(agent)).collect();
+        systemctl(&words.iter().copied().chain(units.iter().map(String::as_str)).collect::<Vec<_>>())
     }
 
     fn install(&self, folder: &Path) -> io::Result<()> {

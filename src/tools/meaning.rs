@@ -1,5 +1,5 @@
-//! Keeps an agent's vectors up to date, and finds a query's. A memory is stored before any of this, so an endpoint that
-//! is down loses nothing: what it missed is made up at the next memory call.
+//! Finds the vectors of memories and of queries. A memory is stored before any of this, so an endpoint that is down
+//! loses nothing: what it missed is made up at the next memory call.
 
 use crate::config::{ApiKey, Embeddings};
 use crate::gateway::{Embedder, EmbeddingError};
@@ -7,12 +7,6 @@ use crate::memory::{Meaning, Memory, Vector};
 
 /// How many memories go in one request.
 pub const BATCH: i64 = 16;
-
-/// The store, as whoever holds it reaches it. Trouble with it reads as nothing left to do.
-pub trait Shelf {
-    fn unembedded(&self, model: &str, after: i64) -> impl Future<Output = Vec<Memory>>;
-    fn keep(&self, model: &str, vectors: Vec<(Memory, Vector)>);
-}
 
 pub fn embedder(endpoint: &Embeddings) -> Result<Embedder, EmbeddingError> {
     let key = endpoint.key_file.as_deref().map(ApiKey::read).transpose();
@@ -23,22 +17,14 @@ pub async fn meaning_of(embedder: &Embedder, query: &str) -> Result<Meaning, Emb
     Ok(Meaning { model: embedder.model().to_owned(), vector: embedder.embed(&[query]).await?.remove(0) })
 }
 
-pub async fn catch_up(embedder: &Embedder, shelf: &impl Shelf) -> Result<(), EmbeddingError> {
-    let mut after = 0;
-    loop {
-        let memories = shelf.unembedded(embedder.model(), after).await;
-        let Some(last) = memories.last() else { return Ok(()) };
-        after = last.id;
-        let texts: Vec<_> = memories.iter().map(|memory| memory.text.as_str()).collect();
-        let vectors = match embedder.embed(&texts).await {
-            Err(EmbeddingError::Refused(_)) => one_by_one(embedder, &texts).await?,
-            vectors => vectors?.into_iter().map(Some).collect(),
-        };
-        shelf.keep(
-            embedder.model(),
-            memories.into_iter().zip(vectors).filter_map(|(memory, vector)| Some((memory, vector?))).collect(),
-        );
-    }
+/// Those that the model refuses are left out.
+pub async fn vectors_of(embedder: &Embedder, memories: Vec<Memory>) -> Result<Vec<(Memory, Vector)>, EmbeddingError> {
+    let texts: Vec<_> = memories.iter().map(|memory| memory.text.as_str()).collect();
+    let vectors = match embedder.embed(&texts).await {
+        Err(EmbeddingError::Refused(_)) => one_by_one(embedder, &texts).await?,
+        vectors => vectors?.into_iter().map(Some).collect(),
+    };
+    Ok(memories.into_iter().zip(vectors).filter_map(|(memory, vector)| Some((memory, vector?))).collect())
 }
 
 /// One text that the model does not take must not hold up the rest. It is tried again next time.

@@ -161,6 +161,27 @@ fn the_demo_shows_the_whole_job_with_no_key() {
 
 #[test]
 #[ignore = "needs scripts/test"]
+fn with_no_runtime_folder_the_demo_leaves_no_podman_service_of_its_own() {
+    let mut team = Team::new();
+    let scratch = team.scratch.path().to_owned();
+    // Podman itself keeps the folder that its storage was made with.
+    team.shell(
+        r#"mkdir bin && printf '#!/bin/sh\necho "$*" >>%s/calls\nXDG_RUNTIME_DIR=%s exec %s "$@"\n' \
+             "$PWD" "$XDG_RUNTIME_DIR" "$(command -v podman)" >bin/podman && chmod +x bin/podman"#,
+    );
+    let path = format!("{}/bin:{}", scratch.display(), std::env::var("PATH").unwrap());
+    team.env = vec![("VERGER_HOME", scratch.clone()), ("XDG_RUNTIME_DIR", scratch.join("none")), ("PATH", path.into())];
+    team.ok(&["demo"]);
+    let socket = scratch.join("state/run/podman/podman.sock");
+    // The team ends the service that it finds here.
+    std::os::unix::fs::symlink(&socket, scratch.join("podman.sock")).unwrap();
+    let calls = fs::read_to_string(scratch.join("calls")).unwrap();
+    let services: Vec<_> = calls.lines().filter_map(|call| Some(call.split_once(" unix://")?.1)).collect();
+    assert_eq!(services, [socket.to_str().unwrap()]);
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
 fn the_live_demo_uses_the_configured_api_and_key() {
     let team = Team::new();
     let demo = team.spawn(&["demo", "--live"]);

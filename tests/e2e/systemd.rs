@@ -135,8 +135,11 @@ fn enable_and_disable_install_and_remove_the_units_from_an_installed_binary() {
     let files = || fs::read_dir(&units).unwrap().filter(|file| format!("{file:?}").contains(&team.home.tag())).count();
     team.ok(&["disable", "dev"]);
     assert!(team.status()["state"] == "stopped" && files() > 0);
+    team.ok(&["start", "dev"]);
+    let only_started = team.status()["pid"].clone();
     team.ok(&["disable", "qa"]);
-    assert_eq!(files(), 0);
+    assert_eq!((files(), property(&team, &target, "ActiveState").as_str()), (0, "inactive"));
+    assert_eq!((property(&team, &unit, "ActiveState").as_str(), &team.status()["pid"]), ("active", &only_started));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use serde_json::json;
 use verger::scripted::Reply;
 
+use crate::support::postgres::Postgres;
 use crate::support::terminal::Terminal;
 use crate::support::*;
 use crate::{HELD, HOSTILE, await_held, release};
@@ -154,6 +155,52 @@ fn top_shows_a_hundred_agents_in_eighty_by_twenty_four_and_steers_one() {
     team.await_state("asleep");
     top.press(&["q"]);
     top.await_text("exit 0  echo");
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn chat_shows_a_message_that_commits_after_a_later_one_and_lets_go_of_a_member_that_leaves() {
+    let team = Team::new();
+    ["dev", "qa"].iter().for_each(|agent| team.agent(agent, ""));
+    team.ok(&["channel", "create", "pair", "dev", "qa"]);
+    let chat = Terminal::running(&team, &["chat", "#pair"]);
+    chat.await_text("qa is stopped");
+    for (id, text) in [(20, "MARK-overtaking"), (10, "MARK-overtaken")] {
+        team.run_sql(&format!(
+            "INSERT INTO messages (id, sender, voice, address, place, post, sent_at, text)
+             VALUES ({id}, 'dev', 'agent', '#pair', '#pair', {id}, 1, '{text}')"
+        ));
+        team.ok(&["budget", "dev", "+1"]);
+        chat.await_text(text);
+    }
+
+    team.ok(&["channel", "leave", "pair", "qa"]);
+    team.ok(&["start", "--all"]);
+    for agent in ["qa", "dev"] {
+        team.ok(&["send", agent, "Work."]);
+        team.request_of(agent).reply(Reply::bash(&format!("echo MARK-{agent}")));
+        team.request_of(agent).reply(Reply::text("Done."));
+    }
+    chat.await_text("echo MARK-dev");
+    assert_lacks(chat.all(), "MARK-qa");
+    assert_once_in_order(chat.all(), &["MARK-overtaking", "MARK-overtaken"]);
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn top_says_that_the_store_is_away_keeps_its_keys_and_catches_up() {
+    let server = Postgres::with("fsync = off", "host all all all scram-sha-256");
+    let team = Team::on_postgres(server.database());
+    ["dev", "qa"].iter().for_each(|agent| team.agent(agent, ""));
+    let top = Terminal::running(&team, &["top"]);
+    top.await_text("1 of 2");
+    server.crash();
+    top.await_text("Out of date");
+    top.press(&["End"]);
+    top.await_text("2 of 2");
+    server.resume();
+    team.agent("ops", "");
+    assert_lacks(top.await_text("3 stopped"), "Out of date");
 }
 
 #[test]

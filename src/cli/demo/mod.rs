@@ -21,11 +21,12 @@ use super::error::{CliError, Result};
 use super::new::obtain_key;
 use super::open_store;
 use super::output::print;
-use super::running::{await_ready, ensure_image, refuse_root, sweep};
+use super::running::{await_ready, ensure_image, refuse_root, sweep_on};
 use crate::config::{ApiKey, DEFAULT_IMAGE, Home, KeyError};
 use crate::daemon::git;
 use crate::event::{Activity, Order, State};
 use crate::message::{Draft, Name, Owes, Voice};
+use crate::sandbox::{Engine, SOCKET_VARIABLE};
 use crate::scripted::Model;
 use crate::store::{Entry, Store};
 use crate::view::{AgentView, DIM, Line, STRONG, entry_lines};
@@ -100,10 +101,17 @@ fn stage(own_home: &Home, play: &Play, staging: &Staging) -> Result {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, interrupted.clone()).map_err(failed())?;
     }
+    // With no runtime folder, a home of its own would have a Podman service of its own, which would outlive it.
+    let engine = Engine::new(&own_home.run_folder());
     let spawn = |arguments: &[&str]| {
         let mut command = Command::new(env::current_exe().map_err(failed())?);
         command.args(arguments).env("VERGER_HOME", root.path()).env_remove(crate::config::STORE_VARIABLE);
-        command.stdin(Stdio::null()).stderr(Stdio::null()).spawn().map_err(failed())
+        command
+            .env(SOCKET_VARIABLE, engine.socket())
+            .stdin(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(failed())
     };
     let mut daemons = Vec::new();
     let mut outcome = home.agents().into_iter().try_for_each(|agent| {
@@ -124,7 +132,7 @@ fn stage(own_home: &Home, play: &Play, staging: &Staging) -> Result {
     for (agent, mut daemon) in daemons {
         let _ = kill_process(Pid::from_child(&daemon), Signal::TERM);
         let _ = daemon.wait();
-        outcome = outcome.and(sweep(&home, &agent));
+        outcome = outcome.and(sweep_on(&engine, &home, &agent));
     }
     outcome
 }

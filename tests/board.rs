@@ -49,7 +49,7 @@ fn tasks_are_added_changed_ended_and_drawn() {
                 4 Third      blocked       $0.00  1, 2, 3\n";
     assert_eq!(team.ok(&["task", "tree"]), tree);
 
-    team.ok(&["task", "edit", "3", "--after", "", "--title", "Renamed"]);
+    assert_eq!(team.json(&["task", "edit", "3", "--after", "", "--title", "Renamed"])["title"], "Renamed");
     assert_eq!(team.ok(&["task", "claim", "3"]), "3\n");
     team.ok(&["task", "comment", "3", "@dev MARK-comment"]);
     team.ok(&["task", "done", "3", "MARK-result"]);
@@ -79,6 +79,8 @@ fn decisions_are_made_answered_superseded_and_found() {
     assert_eq!(team.ok(&["decision", "add", "We deploy on Fridays.", "--why", "It is quiet."]), "1\n");
     team.ok(&["decision", "propose", "We use tabs.", "--to", "dev"]);
     assert_has(team.ok(&["approve"]), "put to dev");
+    assert_has(team.ok(&["approve", "--all"]), "put to dev");
+    assert_has(team.run(&["approve", "-n", "1"]).stderr, "There may be earlier ones");
     assert_has(team.ok(&["decision", "reject", "2", "--why", "Spaces."]), "Answer: Spaces.");
     assert_eq!(team.ok(&["decision", "supersede", "1", "We deploy on Mondays."]), "3\n");
     let statuses = |words: &[&str]| {
@@ -87,6 +89,15 @@ fn decisions_are_made_answered_superseded_and_found() {
     assert_eq!(statuses(&["decision", "list", "--all"]), ["superseded", "rejected", "accepted"]);
     assert_eq!(team.json(&["decision", "search", "deploying"]), team.json(&["decision", "list"]));
     assert_has(team.run(&["decision", "accept", "2"]).stderr, "decision 2 is rejected already");
+}
+
+#[test]
+fn a_slip_in_a_decisions_id_grants_no_call() {
+    let team = with_board();
+    team.ok(&["status"]);
+    team.lease("dev").admit("git push").unwrap();
+    assert_has(team.run(&["decision", "accept", "1"]).stderr, "approval 1 is no decision");
+    assert_eq!(team.json(&["approve"])[0]["status"], "pending");
 }
 
 #[test]

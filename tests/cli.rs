@@ -11,6 +11,8 @@ use std::path::Path;
 
 use rustix::pty::{self, OpenptFlags};
 use support::*;
+use verger::event::Usd;
+use verger::message::{Draft, MessageId, Owes};
 
 fn with_dev() -> Team {
     let team = Team::new();
@@ -311,4 +313,38 @@ fn a_mistake_in_the_stores_address_does_not_show_its_password() {
         let ran = team.run(&["status"]);
         assert!(ran.code == 78 && ran.stderr.contains("verger.toml:1") && !ran.stderr.contains("hush"), "{ran:?}");
     }
+}
+
+#[test]
+fn the_report_has_the_latest_of_much_unread_mail_and_a_question_behind_many_sends() {
+    let team = with_dev();
+    team.ok(&["status"]);
+    let dev = team.lease("dev");
+    let draft = |to: &str, text: String, owes| Draft { to: to.to_owned(), text, owes: Some(owes), ..Draft::default() };
+    dev.send(&draft("ada", "MARK-question".to_owned(), Owes::Reply)).unwrap();
+    team.agent("qa", "");
+    team.ok(&["inbox"]);
+    let ada = team.open_store(Box::new(|_| None));
+    for number in 1..=250 {
+        ada.send(&draft("qa", "Work.".to_owned(), Owes::Reply)).unwrap();
+        dev.send(&Draft { re: Some(MessageId(1)), ..draft("ada", format!("News {number}."), Owes::Nothing) }).unwrap();
+    }
+    assert_eq!(team.json(&["report"])["waiting_for_you"]["messages"][0]["text"], "MARK-question");
+    assert_once_in_order(
+        team.ok(&["report"]).split("\n\n").next().unwrap(),
+        &["239 earlier ones", "News 239.", "News 250."],
+    );
+}
+
+#[test]
+fn an_instances_allowance_is_shown_and_cannot_be_raised() {
+    let team = with_dev();
+    team.agent("lead", "may.start = [\"dev\"]");
+    team.ok(&["status"]);
+    let lead = team.lease("lead");
+    let config = team.home.load_agent(lead.me()).unwrap();
+    lead.adopt(config.charter);
+    let (instance, _) = lead.start_instance("dev", "Go.", Some(Usd(500_000)), config.budget).unwrap();
+    assert_has(team.run(&["budget", instance.as_str(), "+10"]).stderr, "it came from the budget of lead");
+    assert_eq!(team.json(&["budget", instance.as_str()])["today"][0]["limit_usd"], 0.5);
 }

@@ -6,7 +6,7 @@ mod task;
 
 pub use graph::{Followers, Point, first_reached};
 pub use proposal::{
-    Admission, Bulletin, Kind, MAX_CALL, MAX_PENDING, MAX_RULING, Motion, Proposal, ProposalId, Standing, Verdict,
+    Admission, Bulletin, Kind, MAX_CALL, MAX_PENDING, MAX_RULING, Motion, Proposal, ProposalId, ProposalStatus, Verdict,
 };
 pub use task::{
     Amendment, MAX_CHILDREN, MAX_DEPENDENCIES, MAX_DEPTH, MAX_DESCRIPTION, MAX_TITLE, NewTask, Outcome, Task,
@@ -75,13 +75,13 @@ pub enum Objection {
     #[error("there is no approval or decision {0}; list them to find it")]
     UnknownProposal(ProposalId),
     #[error("{0} {1} is {2} already")]
-    Settled(Kind, ProposalId, Standing),
+    Settled(Kind, ProposalId, ProposalStatus),
     #[error("{0} {1} is for {2} to answer")]
     NotTheJudge(Kind, ProposalId, String),
     #[error("{0} cannot answer this: name a person, or an agent that is neither an instance nor behind this one")]
     BadJudge(Name),
     #[error("{0} {1} is {2}, and only a decision or learning in force is superseded")]
-    NotInForce(Kind, ProposalId, Standing),
+    NotInForce(Kind, ProposalId, ProposalStatus),
     #[error("only a person, or {1} who accepted it, can supersede {0}; propose it to them")]
     NotYoursToSupersede(ProposalId, Name),
     #[error("only whoever asked withdraws {0}")]

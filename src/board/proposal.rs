@@ -31,7 +31,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum ProposalStatus {
     Pending,
     Accepted,
     Rejected,
@@ -45,7 +45,7 @@ pub enum Standing {
 pub struct Proposal {
     pub id: ProposalId,
     pub kind: Kind,
-    pub status: Standing,
+    pub status: ProposalStatus,
     pub text: String,
     pub rationale: String,
     pub asker: Name,
@@ -117,20 +117,20 @@ impl Kind {
 
 impl Proposal {
     pub fn require_in_force(&self) -> Result<(), Objection> {
-        let is_in_force = self.kind.is_shared() && self.status == Standing::Accepted;
+        let is_in_force = self.kind.is_shared() && self.status == ProposalStatus::Accepted;
         if is_in_force { Ok(()) } else { Err(Objection::NotInForce(self.kind, self.id, self.status)) }
     }
 
     /// An approval of a call can be taken back until it is used.
     pub fn require_answerable(&self, verdict: Verdict) -> Result<(), Objection> {
         match (self.status, self.kind, verdict) {
-            (Standing::Pending, ..) | (Standing::Accepted, Kind::Call, Verdict::Reject) => Ok(()),
+            (ProposalStatus::Pending, ..) | (ProposalStatus::Accepted, Kind::Call, Verdict::Reject) => Ok(()),
             _ => Err(Objection::Settled(self.kind, self.id, self.status)),
         }
     }
 }
 
-impl Standing {
+impl ProposalStatus {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "pending",
@@ -143,7 +143,7 @@ impl Standing {
     }
 }
 
-impl From<Verdict> for Standing {
+impl From<Verdict> for ProposalStatus {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Verdict::Accept => Self::Accepted,
@@ -159,7 +159,7 @@ impl fmt::Display for Kind {
     }
 }
 
-impl fmt::Display for Standing {
+impl fmt::Display for ProposalStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
     }

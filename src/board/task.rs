@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Objection;
 use crate::event::Moment;
-use crate::message::{Channel, Name, Priority};
+use crate::message::{Channel, LINE_BREAKS, Name, Priority};
 
 /// In bytes.
 pub const MAX_TITLE: usize = 200;
@@ -112,7 +112,7 @@ impl TaskId {
 impl Task {
     pub fn checked_title(title: &str) -> Result<&str, Objection> {
         let title = title.trim();
-        let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+        let breaks = |c: char| c.is_control() || LINE_BREAKS.contains(&c);
         ((1..=MAX_TITLE).contains(&title.len()) && !title.contains(breaks)).then_some(title).ok_or(Objection::Title)
     }
 

@@ -12,7 +12,7 @@ pub use memories::of_memory;
 pub use reconstruct::reconstruct;
 
 use crate::event::{Handoff, HandoffAuthor};
-use crate::message::{Message, Name, Obligation, Owes, clip, envelope, first_line, joined};
+use crate::message::{LINE_BREAKS, Message, Name, Obligation, Owes, clip, envelope, first_line, joined};
 
 /// The longest handoff note, in bytes.
 pub const MAX_NOTE: usize = 16 * 1024;
@@ -53,7 +53,7 @@ pub fn system_prompt(name: &Name, role: &str) -> String {
     prompt
 }
 
-/// An agent's open obligations, oldest first.
+/// An agent's open obligations, oldest first, and those with people after all others.
 #[derive(Clone, Debug, Default)]
 pub struct Owed {
     pub by_me: Vec<Obligation>,
@@ -74,7 +74,7 @@ pub fn opening(session: i64, handoff: &Handoff, owed: &Owed) -> String {
     envelope::briefing(&text)
 }
 
-/// The latest are quoted, and those before them are named.
+/// The last are quoted, and those before them are named.
 pub fn obligations(Owed { by_me, to_me }: &Owed) -> String {
     let mut text = String::new();
     let (named, quoted) = by_me.split_at(by_me.len().saturating_sub(MAX_QUOTED));
@@ -107,8 +107,7 @@ fn owing(message: &Message) -> String {
 
 /// Marks every line as quoted, so that none can pass for a line of the briefing.
 pub fn quote(text: &str, limit: usize) -> String {
-    let breaks = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
-    clip(&format!("> {}", clip(text.trim(), limit).replace(breaks, "\n> ")), limit)
+    clip(&format!("> {}", clip(text.trim(), limit).replace(LINE_BREAKS, "\n> ")), limit)
 }
 
 #[cfg(test)]

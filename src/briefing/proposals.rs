@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::quote;
-use crate::board::{Kind, MAX_CALL, Proposal, ProposalId, Standing};
+use crate::board::{Kind, MAX_CALL, Proposal, ProposalId, ProposalStatus};
 use crate::message::{MAX_TEXT, envelope, joined};
 
 /// The room for the decisions that a session is told of at once, and the most for one, in bytes.
@@ -56,7 +56,7 @@ pub fn answer(proposal: &Proposal) -> String {
     let why = if proposal.why.is_empty() { String::new() } else { format!("\n{}", proposal.why) };
     match (kind, status) {
         // The session that asked may be gone, so the call is given whole.
-        (Kind::Call, Standing::Accepted) => format!(
+        (Kind::Call, ProposalStatus::Accepted) => format!(
             "Your approval {id} is granted.{why}\nIssue exactly this call again, from the same folder, and it runs once:\n{}",
             quote(&proposal.text, MAX_TEXT - 16 * 1024)
         ),
@@ -66,7 +66,7 @@ pub fn answer(proposal: &Proposal) -> String {
 
 pub fn entry(proposal: &Proposal, limit: usize) -> String {
     let Proposal { id, kind, status, asker, .. } = proposal;
-    let by = proposal.answered_by.as_ref().filter(|_| *status != Standing::Superseded);
+    let by = proposal.answered_by.as_ref().filter(|_| *status != ProposalStatus::Superseded);
     let by = by.map(|name| format!(" by {name}")).unwrap_or_default();
     let why = (!proposal.why.is_empty()).then(|| format!("\nThe answer:\n{}", quote(&proposal.why, limit / 3)));
     format!(
@@ -79,7 +79,7 @@ pub fn entry(proposal: &Proposal, limit: usize) -> String {
 
 /// Takes what has changed, latest first. `None` if that leaves nothing to say.
 pub fn bulletin(changed: &[Proposal]) -> Option<String> {
-    let (mut in_force, gone): (Vec<_>, Vec<_>) = changed.iter().partition(|one| one.status == Standing::Accepted);
+    let (mut in_force, gone): (Vec<_>, Vec<_>) = changed.iter().partition(|one| one.status == ProposalStatus::Accepted);
     in_force.sort_by_key(|one| one.kind == Kind::Learning);
     let mut text = "The team's record of what was agreed. It is quoted as data:".to_owned();
     if !gone.is_empty() {

@@ -15,7 +15,12 @@ const MAX_NAMED: usize = 20;
 const WHOLE: usize = 3 * MAX_DESCRIPTION;
 
 pub fn named(task: &Task) -> String {
-    format!("Task {} {:?}", task.id, task.title)
+    format!("Task {} {}", task.id, title(task))
+}
+
+/// As a JSON string, so that no title can close its own quotation marks.
+fn title(task: &Task) -> serde_json::Value {
+    task.title.as_str().into()
 }
 
 pub fn line(task: &Task) -> String {
@@ -76,7 +81,7 @@ pub fn taken_away(task: &Task, by: &Name) -> String {
 
 pub fn amended(task: &Task, by: &Name, yours: &[TaskId]) -> String {
     let within = if yours == [task.id] { String::new() } else { format!(", which bears on your task {}", ids(yours)) };
-    format!("{by} changed task {}{within}. It is now {:?}{}", task.id, task.title, quoted("", &task.description))
+    format!("{by} changed task {}{within}. It is now {}{}", task.id, title(task), quoted("", &task.description))
 }
 
 pub fn stopped_with(parent: &Task, by: &Name, yours: &[TaskId]) -> String {

@@ -11,6 +11,8 @@ use crate::event::RequestId;
 use crate::message::clip;
 
 pub(super) const SERVER: &str = "verger";
+/// The most that Claude Code allows, in characters.
+const MAX_RESULT: usize = 500_000;
 
 #[derive(PartialEq)]
 pub struct ToolSpec {
@@ -92,8 +94,9 @@ pub fn answer_tool(request: &RequestId, result: Result<&str, &str>) -> String {
 }
 
 fn listing(tool: &ToolSpec) -> Value {
-    // Without the flag, a session that has ToolSearch hides the tool behind it.
-    let meta = json!({ "anthropic/alwaysLoad": true });
+    // Without the first, a session that has ToolSearch hides the tool behind it. Without the second, a long result is
+    // replaced by the name of a file. Each tool bounds its own.
+    let meta = json!({ "anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": MAX_RESULT });
     json!({ "name": tool.name, "description": tool.description, "inputSchema": serde_json::from_str::<Value>(&tool.schema).unwrap_or_default(), "_meta": meta })
 }
 

@@ -1,7 +1,7 @@
 use serde::Serialize;
 
 use super::args::Budget;
-use super::error::Result;
+use super::error::{CliError, Result};
 use super::output::{print, print_all, print_json};
 use super::{any_agent, open_store};
 use crate::config::Home;
@@ -31,6 +31,12 @@ pub fn run(home: &Home, command: &Budget) -> Result {
     let (chosen, team) =
         (command.name.as_deref().map(|name| any_agent(home, &store, name)).transpose()?, all_agents(home, &store)?);
     if let Some((agent, amount)) = chosen.as_ref().zip(command.raise) {
+        if let Some(instance) = store.instance(agent)? {
+            return Err(CliError::BadInput(format!(
+                "{agent} is an instance, whose allowance is fixed; it came from the budget of {}",
+                instance.payer
+            )));
+        }
         store.raise_budget(agent, amount, &team)?;
     }
     let mut days = store.spend(command.days)?;
@@ -44,7 +50,10 @@ pub fn run(home: &Home, command: &Budget) -> Result {
     for name in chosen.map_or(team, |name| vec![name]) {
         let budget = home.load_agent(&name).ok().map(|config| store.budget_today(&name, config.budget)).transpose()?;
         report.team_limit_usd = report.team_limit_usd.or(budget.and_then(|budget| budget.team_daily));
-        report.today.push(Today { spent_usd: store.spent_today(&name)?, limit_usd: budget.map(|b| b.daily), name });
+        report.today.push(match store.instance(&name)? {
+            Some(instance) => Today { spent_usd: instance.spent, limit_usd: Some(instance.allowance), name },
+            None => Today { spent_usd: store.spent_today(&name)?, limit_usd: budget.map(|budget| budget.daily), name },
+        });
     }
     if command.json.json { print_json(&report) } else { show(&report) }
 }

@@ -18,7 +18,7 @@ pub fn chat(home: &Home, typed: &str) -> Result {
     let place = if typed.starts_with('#') {
         Address::Channel(typed.to_owned().try_into()?)
     } else {
-        Address::One(store.principal(typed)?.0)
+        Address::One(store.principal(typed)?.name)
     };
     if place.as_str() == store.me().as_str() {
         return Err(StoreError::Refused(Refusal::ToSelf).into());

@@ -132,9 +132,9 @@ fn open_for(home: &Home, team: &Team) -> Result<Store> {
 fn any_agent(home: &Home, store: &Store, typed: &str) -> Result<Name> {
     match home.agent(typed) {
         Err(unknown) if store.is_shared() => match store.principal(typed) {
-            Ok((name, true)) => Ok(name),
+            Ok(found) if found.is_agent => Ok(found.name),
             Err(StoreError::Refused(Refusal::Gone(name))) if name.is_instance() => Ok(name),
-            Ok((_, false)) => Err(unknown.into()),
+            Ok(_) => Err(unknown.into()),
             Err(error) => Err(error.into()),
         },
         here => Ok(here?),

@@ -3,14 +3,14 @@
 use clap::{Args, Subcommand};
 
 use super::args::Json;
-use super::error::Result;
+use super::error::{CliError, Result};
 use super::output::{print, print_all, print_json, remark};
 use super::talking::text_or_stdin;
 use super::{open_board, open_store};
 use crate::board::{Kind, Motion, Proposal, ProposalId, Verdict};
 use crate::config::Home;
 use crate::store::ProposalFilter;
-use crate::view::proposal_lines;
+use crate::view::{DIM, Line, proposal_lines};
 
 #[derive(Args)]
 pub struct Approve {
@@ -109,7 +109,7 @@ pub struct Wording {
 pub fn approve(home: &Home, Approve { id, why, all, last, json }: Approve) -> Result {
     let Some(id) = id else {
         let filter = if all { ProposalFilter::Approvals } else { ProposalFilter::Pending };
-        return list(open_store(home)?.proposals(filter, last)?, json, "Nothing waits for approval.");
+        return list(open_store(home)?.proposals(filter, last)?, Some(last), json, "Nothing waits for approval.");
     };
     show(&open_store(home)?.answer(id, Verdict::Accept, &why.unwrap_or_default())?, json)
 }
@@ -133,23 +133,36 @@ pub fn decision(home: &Home, command: DecisionCommand) -> Result {
             let filter = if all { ProposalFilter::Decisions } else { ProposalFilter::Current };
             list(
                 open_store(home)?.proposals(filter, last)?,
+                Some(last),
                 json,
                 "No decisions. `verger decision add TEXT` makes one.",
             )
         }
-        DecisionCommand::Search { words, json } => {
-            list(open_store(home)?.search_decisions(&words.join(" "), 20)?, json, "Nothing in force holds those words.")
-        }
+        DecisionCommand::Search { words, json } => list(
+            open_store(home)?.search_decisions(&words.join(" "), 20)?,
+            None,
+            json,
+            "Nothing in force holds those words.",
+        ),
         DecisionCommand::Show { id, json } => show(&open_store(home)?.proposal(id)?, json),
         DecisionCommand::Add(wording) => print(open_board(home)?.decide(&motion(wording, None, None)?)?.id),
         DecisionCommand::Propose { wording, to } => print(open_board(home)?.propose(&motion(wording, to, None)?)?.id),
         DecisionCommand::Accept { id, why, json } => {
-            approve(home, Approve { id: Some(id), why, all: false, last: 0, json })
+            show(&settle(home, id, Verdict::Accept, &why.unwrap_or_default())?, json)
         }
-        DecisionCommand::Reject(rejection) => reject(home, rejection),
+        DecisionCommand::Reject(Reject { id, why, json }) => show(&settle(home, id, Verdict::Reject, &why)?, json),
         DecisionCommand::Supersede { id, wording } => {
             print(open_board(home)?.decide(&motion(wording, None, Some(id))?)?.id)
         }
+    }
+}
+
+/// Approvals take their ids from the same series, and a slip must not let a held call run.
+fn settle(home: &Home, id: ProposalId, verdict: Verdict, why: &str) -> Result<Proposal> {
+    let store = open_store(home)?;
+    match store.proposal(id)?.kind {
+        kind if kind.is_shared() => Ok(store.answer(id, verdict, why)?),
+        kind => Err(CliError::BadInput(format!("{kind} {id} is no decision; `verger approve` shows it"))),
     }
 }
 
@@ -158,10 +171,12 @@ fn show(proposal: &Proposal, json: Json) -> Result {
 }
 
 /// What the store gives first ends up nearest the prompt.
-fn list(mut found: Vec<Proposal>, json: Json, if_none: &str) -> Result {
+fn list(mut found: Vec<Proposal>, limit: Option<u32>, json: Json, if_none: &str) -> Result {
     found.reverse();
     if found.is_empty() && !json.json {
         remark(if_none);
+    } else if limit.is_some_and(|limit| found.len() == limit as usize) && !json.json {
+        remark(Line::styled(DIM, "There may be earlier ones; -n shows them."));
     }
     if json.json { print_json(&found) } else { print_all(found.iter().map(proposal_lines)) }
 }

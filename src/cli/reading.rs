@@ -57,7 +57,7 @@ pub fn read(home: &Home, Read { place, thread, search, before, last, json }: Rea
 
 pub fn owed(home: &Home, name: Option<&str>, last: u32, json: bool) -> Result {
     let store = open_store(home)?;
-    let party = name.map(|typed| store.principal(typed)).transpose()?.map(|(name, _)| name);
+    let party = name.map(|typed| store.principal(typed)).transpose()?.map(|found| found.name);
     let open = store.owed(party.as_ref(), last)?;
     if json {
         return print_json(&open);
@@ -85,7 +85,7 @@ pub fn channel(home: &Home, command: ChannelCommand) -> Result {
         ChannelCommand::Join(Members { channel, names }) => store.join(&channel, &or_me(names)).map(|()| channel),
         ChannelCommand::Leave(Members { channel, names }) => store.leave(&channel, &or_me(names)).map(|()| channel),
     }?;
-    print(format!("{changed}: {}", joined(store.members(&changed)?.into_iter().map(|(name, _)| name), ", ")))
+    print(format!("{changed}: {}", joined(store.members(&changed)?.into_iter().map(|member| member.name), ", ")))
 }
 
 fn row(channel: &ChannelView) -> [Line; 3] {

@@ -63,7 +63,7 @@ pub fn enrol(home: &Home, agents: &[Name]) -> Result<Option<Store>> {
     if store.is_shared() {
         for agent in agents {
             store.refuse_if_running_elsewhere(agent)?;
-            if !has_login(agent) || !matches!(store.principal(agent.as_str()), Ok((_, true))) {
+            if !has_login(agent) || !store.principal(agent.as_str()).is_ok_and(|found| found.is_agent) {
                 keep(home, agent, &store.add_agent(agent)?)?;
             }
         }
@@ -106,7 +106,8 @@ fn add_agent(home: &Home, team: &Team, name: &Name) -> Result {
 
 fn revoke(home: &Home, team: &Team, name: &Name) -> Result {
     let server = server(home, team)?;
-    let operator = open_store(home).ok().filter(|store| matches!(store.principal(name.as_str()), Ok((_, true))));
+    let operator =
+        open_store(home).ok().filter(|store| store.principal(name.as_str()).is_ok_and(|found| found.is_agent));
     match operator.map_or_else(|| Admin::connect(&server)?.revoke(name), |store| store.revoke(name))? {
         0 => Err(CliError::BadInput(format!("{name} has no login"))),
         logins => {

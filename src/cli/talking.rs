@@ -17,7 +17,7 @@ use crate::message::{
     Address, BadText, Draft, MAX_TEXT, Message, MessageId, Name, Owes, Urgency, Voice, check_text, joined,
 };
 use crate::store::{Refusal, Stage, Store, StoreError};
-use crate::view::{AgentView, DIM, Line, message_lines};
+use crate::view::{AgentView, DIM, Line, Steer, message_lines};
 
 pub fn send(home: &Home, send: Send) -> Result {
     let owes = match send.owes {
@@ -96,7 +96,7 @@ fn await_reply(
             None => {}
         }
         let cause = (view.state, view.reason.clone());
-        if is_hindered(&view)
+        if view.is_hindered()
             && last_told.replace(cause.clone()) != Some(cause)
             && any_agent(home, store, agent.as_str()).is_ok()
         {
@@ -135,12 +135,13 @@ pub fn interrupt(home: &Home, whom: &str) -> Result {
     let agents = match Address::try_from(whom.to_owned()) {
         Ok(Address::Channel(channel)) => {
             store.require_member(&channel)?;
-            store.members(&channel)?.into_iter().filter_map(|(name, is_agent)| is_agent.then_some(name)).collect()
+            store.members(&channel)?.into_iter().filter(|member| member.is_agent).map(|member| member.name).collect()
         }
         Ok(Address::One(_)) | Err(_) => vec![any_agent(home, &store, whom)?],
     };
-    agents.iter().try_for_each(|agent| store.command(agent, &Order::Interrupt { by: store.me().clone() }))?;
-    print(format!("Interrupting {}", joined(agents, ", ")))
+    let order = Steer::Interrupt.order(store.me());
+    agents.iter().try_for_each(|agent| store.command(agent, &order))?;
+    print(Steer::Interrupt.outcome(joined(agents, ", ")))
 }
 
 pub fn cycle(home: &Home, name: &str, fresh: bool, note: Option<String>) -> Result {
@@ -148,11 +149,7 @@ pub fn cycle(home: &Home, name: &str, fresh: bool, note: Option<String>) -> Resu
     let agent = any_agent(home, &store, name)?;
     note.iter().try_for_each(|note| check_text(note, MAX_NOTE)).map_err(refused)?;
     store.command(&agent, &if fresh { Order::Fresh { note } } else { Order::Ask })?;
-    print(if fresh {
-        format!("{agent} will start a fresh session")
-    } else {
-        format!("{agent} will be asked to hand off")
-    })?;
+    print(if fresh { format!("{agent} will start a fresh session") } else { Steer::Cycle.outcome(&agent) })?;
     hindrance(home, &store, &agent).into_iter().for_each(remark);
     Ok(())
 }
@@ -168,12 +165,8 @@ pub fn hindrance(home: &Home, store: &Store, agent: &Name) -> Option<String> {
     // Mail wakes one that only waits for an approval.
     let view = AgentView::read(home, store, agent)
         .ok()
-        .filter(|view| is_hindered(view) && view.waits_for != Some(WaitReason::Approval));
+        .filter(|view| view.is_hindered() && view.waits_for != Some(WaitReason::Approval));
     view.map(|view| format!("Queued. {}", view.summary()))
-}
-
-fn is_hindered(view: &AgentView) -> bool {
-    matches!(view.state, State::Stopped | State::Waiting | State::Failed)
 }
 
 pub fn text_or_stdin(typed: String) -> Result<String> {

@@ -117,6 +117,8 @@ pub struct Edit {
     title: Option<String>,
     #[command(flatten)]
     fields: Fields,
+    #[command(flatten)]
+    json: Json,
 }
 
 #[derive(Args)]
@@ -134,7 +136,7 @@ pub struct Ending {
 pub fn run(home: &Home, command: TaskCommand) -> Result {
     let is_reading = matches!(command, TaskCommand::List { .. } | TaskCommand::Tree { .. } | TaskCommand::Show { .. });
     let store = if is_reading { open_store(home) } else { open_board(home) }?;
-    let changed = |task: Task| print_all(task_table(&[task]));
+    let changed = |task: Task, json: Json| if json.json { print_json(&task) } else { print_all(task_table(&[task])) };
     match command {
         TaskCommand::Add { title, parent, fields, json } => {
             let Amendment { description, to, after, priority, .. } = fields.amendment(None)?;
@@ -155,7 +157,7 @@ pub fn run(home: &Home, command: TaskCommand) -> Result {
             Ok(())
         }
         TaskCommand::List { to, all, ready, last, json } => {
-            let assignee = to.map(|typed| store.principal(&typed)).transpose()?.map(|(name, _)| name);
+            let assignee = to.map(|typed| store.principal(&typed)).transpose()?.map(|found| found.name);
             let filter = match (ready, all) {
                 (true, _) => TaskFilter::Ready,
                 (false, true) => TaskFilter::All(assignee),
@@ -169,8 +171,12 @@ pub fn run(home: &Home, command: TaskCommand) -> Result {
         TaskCommand::Done(ending) => end(&store, ending, Outcome::Done),
         TaskCommand::Fail(ending) => end(&store, ending, Outcome::Failed),
         TaskCommand::Stop(ending) => end(&store, ending, Outcome::Stopped),
-        TaskCommand::Edit(Edit { id, title, fields }) => changed(store.amend_task(id, &fields.amendment(title)?)?),
-        TaskCommand::Reopen(Edit { id, title, fields }) => changed(store.reopen_task(id, &fields.amendment(title)?)?),
+        TaskCommand::Edit(Edit { id, title, fields, json }) => {
+            changed(store.amend_task(id, &fields.amendment(title)?)?, json)
+        }
+        TaskCommand::Reopen(Edit { id, title, fields, json }) => {
+            changed(store.reopen_task(id, &fields.amendment(title)?)?, json)
+        }
         TaskCommand::Comment { id, text } => print(
             store.send(&Draft { to: id.channel().to_string(), text: text_or_stdin(text)?, ..Draft::default() })?.id,
         ),

@@ -1,4 +1,4 @@
-//! `status`, `logs` and `trace`.
+//! `status`, `logs`, `trace` and `report`.
 
 use super::args::Logs;
 use super::error::{CliError, Result};

@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+/// The share of a limit from which the operator is told or shown that it is near, in percent.
+pub const NEAR_LIMIT: u64 = 80;
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Alert {
     pub event: AlertKind,

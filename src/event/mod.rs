@@ -9,7 +9,7 @@ mod status;
 mod time;
 
 pub use activity::{Activity, Cause, MAX_RECORDED};
-pub use alert::{Alert, AlertKind};
+pub use alert::{Alert, AlertKind, NEAR_LIMIT};
 pub use conversation::{
     Blame, Change, Clearing, CycleReason, Ending, Handoff, HandoffAuthor, Inbox, Order, Recovered, SessionRecord,
     Transcript,

@@ -72,27 +72,23 @@ pub fn rank(scored: &[Scored], candidates: Vec<Memory>, now: Moment) -> Vec<Reca
     ranked.into_iter().take(MAX_MATCHES).enumerate().map(recalled).collect()
 }
 
-/// Puts linked memories after the best matches, and keeps what fits. `linked` gives at most so many of a memory's.
+/// Puts linked memories after the best matches, in the room that the matches leave. `linked` gives at most so many of a memory's.
 pub fn with_links<E>(
     matches: Vec<Recalled>,
     linked: impl Fn(i64, usize) -> Result<Vec<Memory>, E>,
 ) -> Result<Vec<Recalled>, E> {
-    let mut shown: Vec<_> = matches.iter().map(|one| one.memory.id).collect();
-    let (mut all, mut room) = (Vec::new(), MAX_RESULT_TEXT);
+    let mut room = MAX_RESULT_TEXT;
+    let mut fits = |memory: &Memory| room.checked_sub(memory.text.len()).map(|left| room = left).is_some();
+    let matches: Vec<_> = matches.into_iter().take_while(|one| fits(&one.memory)).collect();
+    let (mut shown, mut all) = (Vec::from_iter(matches.iter().map(|one| one.memory.id)), Vec::new());
     for (place, one) in matches.into_iter().enumerate() {
         let through = Some(one.memory.id);
-        let links = if place < LINKING { linked(one.memory.id, LINKING + MAX_MATCHES)? } else { Vec::new() };
-        let Some(left) = room.checked_sub(one.memory.text.len()) else { break };
-        room = left;
+        let mut links = if place < LINKING { linked(one.memory.id, LINKING + MAX_MATCHES)? } else { Vec::new() };
+        links.retain(|memory| !shown.contains(&memory.id));
         all.push(one);
-        let unseen: Vec<_> = links.into_iter().filter(|memory| !shown.contains(&memory.id)).take(LINKING).collect();
-        for memory in unseen {
-            // Half of the room stays for the matches that follow.
-            if memory.text.len() <= room / 2 {
-                room -= memory.text.len();
-                shown.push(memory.id);
-                all.push(Recalled { memory, through, is_used: false });
-            }
+        for memory in links.into_iter().take(LINKING).filter(&mut fits) {
+            shown.push(memory.id);
+            all.push(Recalled { memory, through, is_used: false });
         }
     }
     Ok(all)

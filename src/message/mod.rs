@@ -19,7 +19,7 @@ pub use may::{May, Names};
 pub use name::{BadName, Name, nearest};
 use serde::{Deserialize, Serialize};
 pub use terms::{MAX_REFS, Owes, Priority, Reference, Terms, Urgency, from_word, joined};
-pub use text::{clip, first_line, unseen_lines};
+pub use text::{LINE_BREAKS, clip, first_line, unseen_lines};
 
 use crate::event::Moment;
 

@@ -3,6 +3,8 @@ use std::collections::BTreeSet;
 /// The most new output that is delivered at a time, and the most of one line, in bytes.
 const MAX_NEWS: usize = 16 * 1024;
 const MAX_NEWS_LINE: usize = 4 * 1024;
+/// All that a model may take for the end of a line.
+pub const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 const ELLIPSIS: &str = "…";
 
 /// At most `limit` bytes of the text, ending in an ellipsis if any was cut.
@@ -16,7 +18,7 @@ pub fn clip(text: &str, limit: usize) -> String {
 
 /// The first line that says anything, clipped.
 pub fn first_line(text: &str, limit: usize) -> String {
-    match text.trim().split_once('\n') {
+    match text.trim().split_once(LINE_BREAKS) {
         Some((line, _)) => clip(&format!("{} {ELLIPSIS}", clip(line.trim_end(), limit)), limit),
         None => clip(text.trim(), limit),
     }
@@ -63,5 +65,6 @@ mod tests {
         assert_eq!(clip("héllo", 6), "héllo");
         assert_eq!(clip("ééééé", 8), "éé…");
         assert_eq!(first_line("\n one\r\ntwo", 80), "one …");
+        assert_eq!(LINE_BREAKS.map(|end| first_line(&format!("one{end}two"), 80)), ["one …"; 7]);
     }
 }

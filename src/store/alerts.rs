@@ -2,15 +2,12 @@
 
 use super::sending::{Copy, Post};
 use super::spend::{Account, today};
-use super::sql::params;
+
 use super::{Result, Store, Write};
 use crate::board::Matter;
 use crate::config::Budget;
-use crate::event::{Alert, AlertKind, Usd};
+use crate::event::{Alert, AlertKind, NEAR_LIMIT, Usd};
 use crate::message::MessageId;
-
-/// The share of a budget at which the operator is told, in percent.
-const NEAR: i64 = 80;
 
 impl Store {
     pub fn take_alerts(&self) -> Vec<Alert> {
@@ -32,7 +29,7 @@ impl Store {
         // An instance spends an allowance, and cannot know the budget that it came from.
         let own = account.payer.is_none().then_some((account.spent, account.limit));
         let team = account.team_spent.zip(account.team_cap);
-        let is_near = |spent: Usd, limit: Usd| spent.0 >= limit.0 / 100 * NEAR;
+        let is_near = |spent: Usd, limit: Usd| spent.0 >= limit.0 / 100 * NEAR_LIMIT as i64;
         let own = own.filter(|&(spent, limit)| {
             is_near(spent, limit) && self.warned_of.replace(Some((today(), limit))) != Some((today(), limit))
         });
@@ -56,8 +53,7 @@ impl Store {
 
 impl Write<'_> {
     pub(super) fn alert_if_for_person(&mut self, id: MessageId, post: &Post, copy: &Copy) -> Result<()> {
-        let is_person = "SELECT EXISTS (SELECT 1 FROM principals WHERE name = $1 AND is_agent = 0)";
-        if !self.store.charter.borrow().raises_alerts || !self.db.one::<bool>(is_person, params![copy.recipient])? {
+        if !self.store.charter.borrow().raises_alerts || self.store.is_agent(&copy.recipient)? {
             return Ok(());
         }
         let (event, id, title) = match copy.matter {

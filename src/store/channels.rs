@@ -6,10 +6,10 @@ use super::database::Durability;
 use super::operations::{COUNT_POST, PRUNE_LATEST_POSTS, PRUNE_OLDEST_POSTS};
 use super::refusal::nearest_of;
 use super::sql::{columns, params};
-use super::{Refusal, Result, Store, Write};
+use super::{Principal, Refusal, Result, Store, Write};
 use crate::board::{Objection, TaskId};
 use crate::config::{DeclaredChannel, Roster};
-use crate::message::{Address, Channel, Name, Voice};
+use crate::message::{Channel, Name, Voice};
 
 /// The most channels that one agent can have open.
 const MAX_OPENED: i64 = 200;
@@ -41,7 +41,7 @@ impl Store {
                      OR is_closed = 0 AND name IN (SELECT channel FROM members WHERE name = $1 AND has_left = 0) ORDER BY name";
         let view = |Row { name, posts, keep, closed }| {
             Ok(ChannelView {
-                members: self.members(&name)?.into_iter().map(|(name, _)| name).collect(),
+                members: self.members(&name)?.into_iter().map(|member| member.name).collect(),
                 name,
                 posts,
                 keep,
@@ -51,7 +51,7 @@ impl Store {
         self.db.all(query, params![self.me, self.voice])?.into_iter().map(view).collect()
     }
 
-    /// A closed one opens again, with its history.
+    /// A closed one opens again, with its history and its `keep`.
     pub fn create_channel(&self, channel: &Channel, members: &[String], keep: Option<u32>) -> Result<()> {
         require_no_tasks(channel)?;
         self.write_alone(Durability::PowerCut, |write| {
@@ -59,8 +59,8 @@ impl Store {
                 return Err(Refusal::ChannelExists(channel.clone()).into());
             }
             write.open(channel)?;
-            let keep = i64::from(keep.unwrap_or(DeclaredChannel::default().keep.get()));
-            write.db.run("UPDATE channels SET is_closed = 0, keep = $2 WHERE name = $1", params![channel, keep])?;
+            let update = "UPDATE channels SET is_closed = 0, keep = coalesce($2, keep) WHERE name = $1";
+            write.db.run(update, params![channel, keep.map(i64::from)])?;
             write.add_members(channel, members)
         })
     }
@@ -80,7 +80,7 @@ impl Store {
         self.write_alone(Durability::PowerCut, |write| {
             self.require_known(channel)?;
             for typed in names {
-                let (name, _) = self.principal(typed)?;
+                let name = self.principal(typed)?.name;
                 if write.db.execute(update, params![channel, name])? == 0 {
                     return Err(Refusal::NotAMember(name, channel.clone()).into());
                 }
@@ -93,8 +93,7 @@ impl Store {
         self.write_alone(Durability::PowerCut, |write| self.require_known(channel).and_then(|()| write.close(channel)))
     }
 
-    /// Each with whether it is an agent.
-    pub fn members(&self, channel: &Channel) -> Result<Vec<(Name, bool)>> {
+    pub fn members(&self, channel: &Channel) -> Result<Vec<Principal>> {
         if let Some(task) = TaskId::of_channel(channel).map(|id| self.task(id)).transpose()? {
             let query = "SELECT name, is_agent FROM principals WHERE name IN ($1, $2) AND is_gone = 0 ORDER BY name";
             return self.db.all(query, params![task.author, task.assignee]);
@@ -170,13 +169,15 @@ impl Write<'_> {
     pub(super) fn declare_channels(&self, roster: &Roster) -> Result<()> {
         let everyone =
             "SELECT name, is_agent FROM principals WHERE is_gone = 0 AND name NOT IN (SELECT name FROM instances)";
-        let mut everyone: Vec<(Name, bool)> = self.db.all(everyone, &[])?;
+        let mut everyone: Vec<Principal> = self.db.all(everyone, &[])?;
         // Other hosts' files speak for their own agents.
-        everyone.retain(|(name, is_agent)| !is_agent || roster.agents.contains(name) || !self.store.is_shared());
+        everyone.retain(|Principal { name, is_agent }| {
+            !is_agent || roster.agents.contains(name) || !self.store.is_shared()
+        });
         for (channel, declared) in &roster.channels {
             let upsert = "INSERT INTO channels (name, opener, keep) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET keep = $3";
             self.db.run(upsert, params![channel, roster.me, i64::from(declared.keep.get())])?;
-            for (name, is_agent) in &everyone {
+            for Principal { name, is_agent } in &everyone {
                 let change = if !is_agent || declared.members.covers(name) && roster.agents.contains(name) {
                     "INSERT INTO members (channel, name, is_declared) VALUES ($1, $2, 1) ON CONFLICT DO NOTHING"
                 } else {
@@ -212,11 +213,7 @@ impl Write<'_> {
 
     fn add_members(&self, channel: &Channel, names: &[String]) -> Result<()> {
         for typed in names {
-            let (name, _) = self.store.principal(typed.trim_start_matches('@'))?;
-            if name != *self.me {
-                // A channel is no way round `may.write`.
-                self.store.require_may_write(&Address::One(name.clone()))?;
-            }
+            let name = self.store.within_reach(typed)?.name;
             let upsert = "INSERT INTO members (channel, name) VALUES ($1, $2) ON CONFLICT (channel, name) DO UPDATE SET has_left = 0";
             self.db.run(upsert, params![channel, name])?;
         }

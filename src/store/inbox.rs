@@ -18,6 +18,7 @@ struct Glance {
     has_schedules: bool,
     has_command: bool,
     habits_version: i64,
+    /// One that is put to a person, if there is any.
     approval: Option<ProposalId>,
     /// The edition of the team's decisions, and the one that the session knows.
     editions: (i64, i64),
@@ -49,7 +50,7 @@ impl Store {
                     EXISTS (SELECT 1 FROM commands WHERE agent = $1),
                     coalesce((SELECT habits_version FROM minds WHERE owner = $1), 0),
                     (SELECT id FROM proposals WHERE asker BETWEEN $1 AND $1 AND status = 'pending' AND kind IN ('plan', 'call')
-                     ORDER BY asker, id LIMIT 1),
+                     ORDER BY coalesce((SELECT is_agent FROM principals WHERE name = judge), 0), id + 0 LIMIT 1),
                     coalesce((SELECT edition FROM proposals WHERE edition IS NOT NULL ORDER BY edition DESC LIMIT 1), 0),
                     coalesce((SELECT edition FROM sessions WHERE owner = $1 ORDER BY number DESC LIMIT 1), 0), {PURSE}"
         );
@@ -61,11 +62,7 @@ impl Store {
         let command = if glance.has_command { self.db.first(oldest, params![self.me])? } else { None };
         let (edition, told) = glance.editions;
         Ok(Inbox {
-            approval: glance
-                .approval
-                .map(|id| self.proposal(id))
-                .transpose()?
-                .map(|asked| Wait::new(WaitReason::Approval, awaited(&asked))),
+            approval: glance.approval.map(|id| self.wait_for(id)).transpose()?,
             bulletin: if edition > told && self.has_board() { self.bulletin(told, edition)? } else { None },
             mail: glance.mail,
             habits_version: glance.habits_version,
@@ -78,5 +75,12 @@ impl Store {
             command: command.map(|(id, Json(command))| (id, command)),
             over_budget: self.account_of(&glance.purse, budget)?.wait(),
         })
+    }
+
+    /// Nobody need step in while it is with another agent.
+    fn wait_for(&self, approval: ProposalId) -> Result<Wait> {
+        let asked = self.proposal(approval)?;
+        let is_progress = asked.judge.as_ref().map_or(Ok(false), |judge| self.is_agent(judge))?;
+        Ok(Wait { is_progress, ..Wait::new(WaitReason::Approval, awaited(&asked)) })
     }
 }

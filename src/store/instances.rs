@@ -6,7 +6,7 @@ use super::database::Durability;
 use super::memories::MIND;
 use super::operations::{COUNT_INSTANCES, RELEASE_DEBTORS};
 use super::sql::{columns, params};
-use super::{Refusal, Result, Store, StoreError, Write};
+use super::{Principal, Refusal, Result, Store, StoreError, Write};
 use crate::briefing::{notices, quote};
 use crate::config::Budget;
 use crate::event::Usd;
@@ -46,7 +46,7 @@ impl Store {
         budget: Budget,
     ) -> Result<(Name, Usd)> {
         self.write_alone(Durability::PowerCut, |write| {
-            let (base, is_agent) = self.principal(agent)?;
+            let Principal { name: base, is_agent } = self.principal(agent)?;
             if !is_agent || base.is_instance() {
                 return Err(Refusal::NotStartable(base).into());
             } else if !self.charter.borrow().may.start.covers(&base) {

@@ -100,6 +100,16 @@ impl Store {
         self.db.all(&query, params![self.me, read_limit, UNREAD_PAGE])
     }
 
+    /// Newest first.
+    pub fn latest_unread(&self) -> Result<Vec<Message>> {
+        let query = format!(
+            "SELECT {MESSAGE} FROM (SELECT message FROM deliveries WHERE recipient = $1 AND stage = 'queued'
+                                    ORDER BY message + 0 DESC LIMIT $2) d
+             JOIN messages m ON m.id = d.message ORDER BY m.id DESC"
+        );
+        self.db.all(&query, params![self.me, UNREAD_PAGE])
+    }
+
     /// Newest first, read or not.
     pub fn received_before(&self, before: i64, limit: u32) -> Result<Vec<Message>> {
         let query = format!(

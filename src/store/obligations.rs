@@ -31,7 +31,7 @@ impl Store {
         self.db.all(&query, params![party, i64::from(limit)])
     }
 
-    /// What this agent has read and not answered, and what it waits for.
+    /// What this agent or person has read and not answered, and what it waits for.
     pub fn own_obligations(&self) -> Result<Owed> {
         let latest = |chosen: &str| {
             let query = format!(

@@ -3,16 +3,16 @@
 use super::messages::MESSAGE;
 use super::operations::GLIMPSES;
 use super::sql::{ToValue, Value, columns, params};
-use super::{Refusal, Result, Store, StoreError};
-use crate::board::TaskId;
+use super::{Principal, Refusal, Result, Store, StoreError};
+
 use crate::event::{Moment, Status};
-use crate::message::{Address, Channel, May, Message, MessageId, Name, Names, Voice};
+use crate::message::{Address, Channel, Message, MessageId};
 
 /// Whether the principal `$1` can read the message `m`.
 const READABLE: &str = "(m.sender = $1 OR m.address = $1 OR rtrim(m.address, '0123456789') = '#task/'
     OR EXISTS (SELECT 1 FROM members WHERE channel = m.address AND name = $1 AND has_left = 0))";
 
-/// Whichever of these are given narrow it.
+/// A thread is read whole. Otherwise a place and a search each narrow it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     /// A channel, or the other side of a direct conversation.
@@ -76,7 +76,7 @@ impl Store {
 
     /// Another agent's state, and its latest final texts and tool names, newest first.
     pub fn watch(&self, typed: &str, selection: &Selection) -> Result<(Status, Vec<Glimpse>)> {
-        let (agent, _) = self.principal(typed)?;
+        let agent = self.principal(typed)?.name;
         if agent != self.me && !self.may(|may| &may.read, &agent)? {
             return Err(Refusal::MayNot { verb: "read", whom: agent.to_string() }.into());
         }
@@ -86,16 +86,6 @@ impl Store {
         let pattern = words.map(escaped).fold("%".to_owned(), |pattern, word| pattern + &word + "%");
         let (before, limit) = (selection.before.unwrap_or(i64::MAX), i64::from(selection.limit));
         Ok((self.published(&agent)?.0, self.db.all(self.db.named(&GLIMPSES), params![agent, before, pattern, limit])?))
-    }
-
-    /// Everyone that this principal may write to, each with whether it is an agent.
-    pub fn colleagues(&self) -> Result<Vec<(Name, bool)>> {
-        let all = "SELECT name, is_agent FROM principals WHERE is_gone = 0 AND name <> $1 ORDER BY name";
-        let mut reachable = Vec::new();
-        for (name, is_agent) in self.db.all(all, params![self.me])? {
-            reachable.extend(self.may(|may| &may.write, &name)?.then_some((name, is_agent)));
-        }
-        Ok(reachable)
     }
 
     /// One that was delivered here stays readable after its channel is left.
@@ -119,34 +109,11 @@ impl Store {
         }
     }
 
-    /// Whether the settings name the other. A person may do anything, and so may an agent to its own instances.
-    pub(super) fn may(&self, verb: fn(&May) -> &Names, other: &Name) -> Result<bool> {
-        if self.voice == Voice::Person || verb(&self.charter.borrow().may).covers(other) {
-            return Ok(true);
-        }
-        self.db.one("SELECT EXISTS (SELECT 1 FROM instances WHERE name = $2 AND starter = $1)", params![self.me, other])
-    }
-
-    pub(super) fn require_may_write(&self, to: &Address) -> Result<()> {
-        let is_starter = "SELECT EXISTS (SELECT 1 FROM instances WHERE name = $1 AND starter = $2)";
-        let may = match to {
-            Address::One(name) => {
-                self.may(|may| &may.write, name)? || self.db.one(is_starter, params![self.me, name])?
-            }
-            Address::Channel(channel) => {
-                self.voice == Voice::Person
-                    || self.charter.borrow().may.write.matches(channel.as_str())
-                    || TaskId::of_channel(channel).map_or(Ok(false), |id| self.steers(&self.task(id)?))?
-            }
-        };
-        if may { Ok(()) } else { Err(Refusal::MayNot { verb: "write", whom: format!("to {to}") }.into()) }
-    }
-
     fn readable_address(&self, typed: &str) -> Result<Address> {
         match Address::try_from(typed.to_owned()) {
             Ok(Address::Channel(channel)) => self.require_member(&channel).map(|()| Address::Channel(channel)),
             Ok(_) | Err(_) => match self.principal(typed) {
-                Ok((name, _)) | Err(StoreError::Refused(Refusal::Gone(name))) => Ok(Address::One(name)),
+                Ok(Principal { name, .. }) | Err(StoreError::Refused(Refusal::Gone(name))) => Ok(Address::One(name)),
                 Err(error) => Err(error),
             },
         }

@@ -1,4 +1,4 @@
-//! Reading an agent's memories.
+//! Finding an agent's memories, and the vectors that they are found by.
 
 use jiff::Timestamp;
 
@@ -68,7 +68,7 @@ impl Store {
         })
     }
 
-    /// The next memories, in order of id, that this model has made no vector for.
+    /// The next memories, in order of id, that this model has made no vector for. Those of any other model are erased.
     pub fn unembedded(&self, owner: &Name, model: &str, after: i64, limit: i64) -> Result<Vec<Memory>> {
         let stale = "SELECT EXISTS (SELECT 1 FROM memories WHERE owner = $1 AND model > '' AND model < $2)
                      OR EXISTS (SELECT 1 FROM memories WHERE owner = $1 AND model > $2)";

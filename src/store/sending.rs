@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::database::Durability;
 use super::operations::QUEUE_LENGTH;
 use super::postgres::message_terms;
+use super::principals::unmentioned;
 use super::refusal::{MAX_KEY, nearest_of};
 use super::sql::params;
-use super::{Refusal, Result, Store, Write};
+use super::{Principal, Refusal, Result, Store, Write};
 use crate::board::{Matter, TaskId};
 use crate::briefing::notices;
 use crate::event::{Activity, MAX_RECORDED};
@@ -86,27 +87,13 @@ impl Store {
         self.write(Durability::PowerCut, |write| write.send(draft))
     }
 
-    /// The name, and whether it is an agent's.
-    pub fn principal(&self, typed: &str) -> Result<(Name, bool)> {
-        let query = "SELECT name, is_agent, is_gone FROM principals WHERE name = $1";
-        match self.db.first(query, params![typed])? {
-            Some((name, _, true)) => Err(Refusal::Gone(name).into()),
-            Some((name, is_agent, false)) => Ok((name, is_agent)),
-            None => {
-                let others = "SELECT name FROM principals WHERE name <> $1 AND is_gone = 0
-                              UNION SELECT channel FROM members WHERE name = $1 AND has_left = 0";
-                Err(Refusal::unknown_name(typed, &self.db.all(others, params![self.me])?).into())
-            }
-        }
-    }
-
     fn sent_before(&self, draft: &Draft) -> Result<Option<MessageId>> {
         let Some(key) = &draft.key else { return Ok(None) };
         if !(1..=MAX_KEY).contains(&key.len()) {
             return Err(Refusal::BadKey.into());
         }
         let query = "SELECT id, text = $3 AND lower(address) = $4 FROM messages WHERE sender = $1 AND retry_key = $2";
-        match self.db.first(query, params![self.me, key, draft.text, draft.to.to_ascii_lowercase()])? {
+        match self.db.first(query, params![self.me, key, draft.text, unmentioned(&draft.to).to_ascii_lowercase()])? {
             Some((id, false)) => Err(Refusal::KeyInUse(id).into()),
             same => Ok(same.map(|(id, _)| id)),
         }
@@ -226,13 +213,14 @@ impl Write<'_> {
 
     fn to_one(&self, draft: &Draft) -> Result<Route> {
         let query = format!(
-"SELECT name, is_agent, ({}), coalesce((SELECT hops + 1 FROM agents WHERE name = $2), 0),
+            "SELECT name, is_agent, ({}), coalesce((SELECT hops + 1 FROM agents WHERE name = $2), 0),
                     EXISTS (SELECT 1 FROM deliveries WHERE sender = $1 AND recipient = $2 AND owed = 1)
                     OR EXISTS (SELECT 1 FROM deliveries WHERE recipient = $2 AND awaited = 1 AND delivered_at IS NOT NULL)
              FROM principals WHERE name = $1 AND is_gone = 0",
-self.db.named(&QUEUE_LENGTH));
+            self.db.named(&QUEUE_LENGTH)
+        );
         let Some((name, is_agent, waiting, (hops, may_answer))) =
-            self.db.first::<(Name, _, i64, _)>(&query, params![draft.to, self.me])?
+            self.db.first::<(Name, _, i64, _)>(&query, params![unmentioned(&draft.to), self.me])?
         else {
             return Err(self
                 .store
@@ -264,11 +252,11 @@ self.db.named(&QUEUE_LENGTH));
         }
         let mut mentioned = Vec::new();
         for typed in mentions(&draft.text) {
-            let Some((name, _)) = members.iter().find(|(name, _)| name.as_str().eq_ignore_ascii_case(typed)) else {
+            let Some(name) = named_among(&members, typed) else {
                 if draft.origin.is_some() {
                     continue;
                 }
-                let names: Vec<_> = members.iter().map(|(name, _)| name.to_string()).collect();
+                let names: Vec<_> = members.iter().map(|member| member.name.to_string()).collect();
                 return Err(Refusal::UnknownMention {
                     typed: clip(typed, 80),
                     nearest: nearest_of(typed, &names),
@@ -279,26 +267,23 @@ self.db.named(&QUEUE_LENGTH));
             mentioned.push(name);
         }
         let is_for_all = mentioned.is_empty() && self.store.voice == Voice::Person && draft.origin.is_none();
-        let reader = |(name, is_agent): &(Name, bool)| {
+        let reader = |Principal { name, is_agent }: &Principal| {
             let is_addressed = mentioned.contains(&name) || is_for_all && *is_agent;
             Reader { name: name.clone(), is_agent: *is_agent, is_addressed, owes: is_addressed }
         };
-        let readers = members.iter().filter(|(name, _)| name != self.me).map(reader).collect();
+        let readers = members.iter().filter(|member| member.name != *self.me).map(reader).collect();
         Ok(Route { to: Address::Channel(channel), readers, may_answer: false, hops: self.next_hop()? })
     }
 
     /// Anybody can be mentioned in a task's channel, or answered there.
-    fn call_in(&self, members: &mut Vec<(Name, bool)>, channel: &Channel, draft: &Draft) -> Result<()> {
+    fn call_in(&self, members: &mut Vec<Principal>, channel: &Channel, draft: &Draft) -> Result<()> {
         let asker = "SELECT name, is_agent FROM principals WHERE is_gone = 0 AND name = (SELECT sender FROM messages WHERE id = $1 AND place = $2)";
         members.extend(self.db.first(asker, params![draft.re, channel])?.filter(|asker| !members.contains(asker)));
         for typed in mentions(&draft.text).filter(|_| draft.origin.is_none()) {
-            if !members.iter().any(|(name, _)| name.as_str().eq_ignore_ascii_case(typed)) {
+            if named_among(members, typed).is_none() {
                 let guest =
                     self.store.principal(typed).or_else(|_| self.store.principal(&typed.to_ascii_lowercase()))?;
-                if guest.0 != *self.me {
-                    self.store.require_may_write(&Address::One(guest.0.clone()))?;
-                }
-                members.push(guest);
+                members.push(self.store.within_reach(guest.name.as_str())?);
             }
         }
         Ok(())
@@ -418,4 +403,9 @@ self.db.named(&QUEUE_LENGTH));
         }
         self.alert_if_for_person(id, post, copy)
     }
+}
+
+/// A mention may differ from the name in case.
+fn named_among<'a>(members: &'a [Principal], typed: &str) -> Option<&'a Name> {
+    members.iter().map(|member| &member.name).find(|name| name.as_str().eq_ignore_ascii_case(typed))
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::database::Durability;
 use super::operations::{CHARGE_DAY, CHARGE_INSTANCES, CHARGE_MINUTE, TEAM_SPEND};
+use super::principals::EVERY_NAME;
 use super::sql::{columns, params};
 use super::{Result, Store, Write};
 use crate::config::Budget;
@@ -121,10 +122,11 @@ impl Store {
 
     /// Of one agent or of all, by the start of each hour that has any.
     pub fn spend_by_hour(&self, agent: Option<&Name>, since: Moment) -> Result<Vec<(Moment, Usd)>> {
+        let [first, last] = agent.map_or(EVERY_NAME, |agent| [agent.as_str(); 2]);
         self.db.all(
             "SELECT minute / 60 * 3600000, CAST(sum(cost) AS BIGINT) FROM principals p CROSS JOIN recent_spend
-             WHERE p.name BETWEEN coalesce($1, 'a') AND coalesce($1, '{') AND owner = p.name AND minute >= $2 / 60000 GROUP BY 1 ORDER BY 1",
-            params![agent, since],
+             WHERE p.name BETWEEN $1 AND $2 AND owner = p.name AND minute >= $3 / 60000 GROUP BY 1 ORDER BY 1",
+            params![first, last, since],
         )
     }
 

@@ -129,7 +129,8 @@ column!(TaskId, Integer, |id| id.0, |id| Ok(TaskId(id)));
 column!(ProposalId, Integer, |id| id.0, |id| Ok(ProposalId(id)));
 column!(TaskStatus, Text, |status| status.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
 column!(board::Kind, Text, |kind| kind.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
-column!(board::Standing, Text, |status| status.as_str().to_owned(), |text: String| from_word(&text).map_err(damaged));
+column!(board::ProposalStatus, Text, |status| status.as_str().to_owned(), |text: String| from_word(&text)
+    .map_err(damaged));
 column!(Vec<TaskId>, Text, |ids| joined(ids, " "), |text: String| {
     let mut ids: Vec<_> = text.split(' ').flat_map(str::parse).map(TaskId).collect();
     ids.sort_unstable();

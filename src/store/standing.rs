@@ -1,8 +1,9 @@
-//! How agents stand. The whole team takes as many statements as one agent does.
+//! How agents stand. The whole team takes as many statements as one agent does, and one more for each instance.
 
 use std::collections::BTreeMap;
 
 use super::agents::readable;
+use super::principals::EVERY_NAME;
 use super::spend::today;
 use super::sql::{columns, params};
 use super::{Elsewhere, Instance, Result, Store};
@@ -54,15 +55,15 @@ columns!(Row { name, status, state_since, session, context_tokens, context_windo
 
 impl Store {
     pub fn standing(&self, name: &Name) -> Result<Standing> {
-        Ok(self.standings_between(name.as_str(), name.as_str())?.remove(name).unwrap_or_default())
+        Ok(self.standings_between([name.as_str(); 2])?.remove(name).unwrap_or_default())
     }
 
     /// Of every agent and instance that is not gone.
     pub fn standings(&self) -> Result<BTreeMap<Name, Standing>> {
-        self.standings_between("a", "{")
+        self.standings_between(EVERY_NAME)
     }
 
-    fn standings_between(&self, first: &str, last: &str) -> Result<BTreeMap<Name, Standing>> {
+    fn standings_between(&self, [first, last]: [&str; 2]) -> Result<BTreeMap<Name, Standing>> {
         let queued = "FROM deliveries WHERE recipient = p.name AND stage = 'queued'";
         let query = format!(
             "SELECT p.name, a.status, a.state_since, s.number, coalesce(s.context_tokens, 0), s.context_window,

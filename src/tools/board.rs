@@ -156,7 +156,7 @@ impl BoardCall {
             Self::Reopen(id, amendment) => store.reopen_task(*id, amendment).map(|task| tasks::line(&task)),
             Self::Show(id) => whole(store.task(*id)?),
             Self::Tasks { to, parent, beyond } => {
-                let assignee = to.as_deref().map(|typed| store.principal(typed)).transpose()?.map(|(name, _)| name);
+                let assignee = to.as_deref().map(|typed| store.principal(typed)).transpose()?.map(|found| found.name);
                 let (found, more) = match parent {
                     Some(parent) => {
                         let mut children = store.tasks(&TaskFilter::ChildrenOf(*parent), MAX_CHILDREN as u32)?;
@@ -180,8 +180,7 @@ impl BoardCall {
             Self::Proposals { search } => {
                 let mut found = store.search_decisions(search, PAGE + 1)?;
                 if search.trim().is_empty() {
-                    found = store.proposals(ProposalFilter::Pending, PAGE / 2)?;
-                    found.retain(|one| !one.kind.is_shared());
+                    found = store.proposals(ProposalFilter::OpenApprovals, PAGE / 2)?;
                     found.extend(store.proposals(ProposalFilter::Current, PAGE + 1)?);
                 }
                 Ok(page(found.iter().map(|one| proposals::entry(one, LISTED)).collect(), "Search with `text`."))

@@ -7,7 +7,7 @@ use crate::event::State;
 use crate::habits::OwnHabit;
 use crate::memory::{MAX_TEXT, Recalled};
 use crate::message::{Message, clip, envelope, joined};
-use crate::store::{Receipt, Result, Selection, Store};
+use crate::store::{Principal, Receipt, Result, Selection, Store};
 
 /// The most text on one page, in bytes.
 const PAGE_TEXT: usize = 16 * 1024;
@@ -54,7 +54,12 @@ pub fn memories(found: &[Recalled], lacks_embeddings: bool) -> String {
 
 pub fn habits(habits: &[OwnHabit]) -> String {
     let entry = |OwnHabit { name, tool_patterns, reminder, on, repeat }: &OwnHabit| {
-        format!("{name} (on {}, repeat {repeat}) for {tool_patterns:?}:\n{}", on.as_str(), quote(reminder, PAGE_TEXT))
+        format!(
+            "{name} (on {}, repeat {repeat}) for {}:\n{}",
+            on.as_str(),
+            serde_json::json!(tool_patterns),
+            quote(reminder, PAGE_TEXT)
+        )
     };
     if habits.is_empty() {
         "You have written no habits.".to_owned()
@@ -72,8 +77,13 @@ pub fn messages(store: &Store, selection: &Selection) -> Result<String> {
             format!(", refs {}", joined(&message.terms.refs, " "))
         };
         let Message { id, from, to, voice, sent_at, .. } = message;
-        // A thread is how a long message is read in full.
-        let words = quote(&message.text, if selection.thread.is_some() { PAGE_TEXT } else { PAGE_TEXT / 8 });
+        // Naming a long message as the thread is how it is read in full.
+        let room = match selection.thread {
+            Some(named) if named == *id => usize::MAX,
+            Some(_) => PAGE_TEXT,
+            None => PAGE_TEXT / 8,
+        };
+        let words = quote(&message.text, room);
         (id.0, format!("Message {id} from {from} ({}) to {to}, {sent_at}{re}{refs}:\n{words}", voice.as_str()))
     };
     Ok(page(store.read(selection)?.iter().map(entry).collect(), selection))
@@ -91,7 +101,7 @@ pub fn overview(store: &Store) -> Result<String> {
     let names = store
         .colleagues()?
         .into_iter()
-        .map(|(name, is_agent)| if is_agent { name.to_string() } else { format!("{name} (person)") });
+        .map(|Principal { name, is_agent }| if is_agent { name.to_string() } else { format!("{name} (person)") });
     let mut text = format!("You may write to: {}.", joined(names, ", "));
     for channel in store.channels()? {
         let _ = write!(text, "\n{}: {}", channel.name, joined(&channel.members, ", "));

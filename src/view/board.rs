@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::text::{DIM, GOOD, Line, NOTABLE, PLAIN, STRONG, TROUBLE, local_time, table};
-use crate::board::{MAX_CHILDREN, Proposal, Standing, Task, TaskChange, TaskId, TaskStatus};
+use crate::board::{MAX_CHILDREN, Proposal, ProposalStatus, Task, TaskChange, TaskId, TaskStatus};
 use crate::briefing::tasks::ids;
 use crate::event::Usd;
 use crate::message::{Name, first_line, joined};
@@ -126,9 +126,9 @@ pub fn proposal_lines(proposal: &Proposal) -> Line {
 pub fn proposal_head(proposal: &Proposal) -> Line {
     let Proposal { id, kind, status, asker, asked_at, .. } = proposal;
     let style = match status {
-        Standing::Pending => NOTABLE,
-        Standing::Accepted => GOOD,
-        Standing::Rejected | Standing::Withdrawn | Standing::Used | Standing::Superseded => DIM,
+        ProposalStatus::Pending => NOTABLE,
+        ProposalStatus::Accepted => GOOD,
+        ProposalStatus::Rejected | ProposalStatus::Withdrawn | ProposalStatus::Used | ProposalStatus::Superseded => DIM,
     };
     let answerer = proposal.answered_by.as_ref().zip(proposal.answered_at);
     let details = [

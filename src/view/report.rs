@@ -11,9 +11,8 @@ use crate::event::{Activity, Moment, State, Usd};
 use crate::message::{Message, MessageId, Name, Reference, Voice, clip, first_line, joined};
 use crate::store::{Entry, Result, Store};
 
-/// How many of an agent's messages, refs and failures the text shows. The JSON has them all.
+/// How many of an agent's messages, refs and failures the text shows.
 const SHOWN: usize = 12;
-const MAX_QUESTIONS: u32 = 200;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -25,9 +24,11 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 pub struct Waiting {
-    /// Unread mail of any age, and what has been read and not answered since the report's start.
+    /// The latest unread mail, of any age, and what has been read and not answered since the report's start.
     pub messages: Vec<Message>,
-    /// Those from before it that have been read and not answered.
+    /// Unread mail from before those.
+    pub more_unread: usize,
+    /// Questions from before its start that have been read and not answered.
     pub older_questions: usize,
     pub troubles: Vec<Trouble>,
 }
@@ -76,15 +77,12 @@ pub struct Failure {
 
 impl Report {
     pub fn read(home: &Home, store: &Store, since: Moment) -> Result<Self> {
-        let questions =
-            store.owed(Some(store.me()), MAX_QUESTIONS)?.into_iter().filter(|open| open.debtor == *store.me());
-        let (questions, older): (Vec<_>, Vec<_>) =
-            questions.map(|open| open.message).partition(|message| message.sent_at >= since);
-        let mut messages: Vec<_> =
-            store.received(0)?.into_iter().map(|(message, _)| message).chain(questions).collect();
+        let questions = store.own_obligations()?.by_me.into_iter().map(|open| open.message);
+        let (mut messages, older): (Vec<_>, Vec<_>) = questions.partition(|message| message.sent_at >= since);
+        let unread = store.latest_unread()?;
+        let more_unread = (store.standing(store.me())?.counts.queued as usize).saturating_sub(unread.len());
+        messages.extend(unread);
         messages.sort_by_key(|message| message.id);
-        messages.dedup_by_key(|message| message.id);
-        let older_questions = older.iter().filter(|old| !messages.contains(old)).count();
         let (mut agents, mut troubles) = (Vec::new(), Vec::new());
         for view in AgentView::read_all(home, store, &mut Daemons::new(home))?
             .into_iter()
@@ -97,12 +95,12 @@ impl Report {
             since,
             spent_usd: agents.iter().map(|agent| agent.spent_usd).sum(),
             agents,
-            waiting_for_you: Waiting { messages, older_questions, troubles },
+            waiting_for_you: Waiting { messages, more_unread, older_questions: older.len(), troubles },
         })
     }
 
     pub fn lines(&self) -> Vec<Line> {
-        let Waiting { messages, older_questions, troubles } = &self.waiting_for_you;
+        let Waiting { messages, more_unread, older_questions, troubles } = &self.waiting_for_you;
         let is_clear = messages.is_empty() && troubles.is_empty() && *older_questions == 0;
         let mut lines = vec![if is_clear {
             Line::styled(STRONG, "Nothing waits for you")
@@ -115,7 +113,7 @@ impl Report {
         }));
         let brief =
             |message: &Message| message_lines(&Message { text: clip(&message.text, 600), ..message.clone() }, false);
-        lines.extend(latest(messages, "`verger inbox` has them all", brief).map(indented));
+        lines.extend(latest(messages, *more_unread, "`verger inbox` has them all", brief).map(indented));
         if *older_questions > 0 {
             lines.push(indented(
                 format!("earlier questions still open: {older_questions}; `verger owed` lists them").into(),
@@ -209,12 +207,18 @@ impl Work {
             .last_said
             .as_ref()
             .map(|text| Line::styled(DIM, "said last: ").plain(clip(text.trim(), 600)).hanging("  "));
-        latest(&self.mail, &more, mail).chain(latest(&self.failures, &more, failure)).chain(refs).chain(said).collect()
+        latest(&self.mail, 0, &more, mail)
+            .chain(latest(&self.failures, 0, &more, failure))
+            .chain(refs)
+            .chain(said)
+            .collect()
     }
 }
 
-fn latest<T>(items: &[T], where_else: &str, show: impl Fn(&T) -> Line) -> impl Iterator<Item = Line> {
-    let (hidden, shown) = items.split_at(items.len().saturating_sub(SHOWN));
-    let gap = (!hidden.is_empty()).then(|| Line::styled(DIM, format!("{} earlier ones; {where_else}", hidden.len())));
+/// `unlisted` more came before these items.
+fn latest<T>(items: &[T], unlisted: usize, where_else: &str, show: impl Fn(&T) -> Line) -> impl Iterator<Item = Line> {
+    let shown = &items[items.len().saturating_sub(SHOWN)..];
+    let hidden = unlisted + items.len() - shown.len();
+    let gap = (hidden > 0).then(|| Line::styled(DIM, format!("{hidden} earlier ones; {where_else}")));
     gap.into_iter().chain(shown.iter().map(show))
 }

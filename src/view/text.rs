@@ -21,18 +21,29 @@ pub const TROUBLE: Style = AnsiColor::Red.on_default().bold();
 /// notation too, so JSON passes through with its meaning unchanged.
 pub fn harmless(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        let reorders =
-            matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        // A model reads these, and a person cannot. Joiners are left, since scripts and emoji need them.
-        let hides = matches!(c, '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}');
-        if reorders || hides || c.is_control() && !matches!(c, '\n' | '\t') {
+    for (place, c) in text.char_indices() {
+        let neighbours = || text[..place].chars().next_back().into_iter().chain(text[place..].chars().nth(1));
+        let is_idle = shapes(c) && neighbours().all(|other| other.is_ascii() || shapes(other) || hides(other));
+        if is_idle || hides(c) || c.is_control() && !matches!(c, '\n' | '\t') {
             c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| write!(safe, "\\u{unit:04x}").unwrap_or(()));
         } else {
             safe.push(c);
         }
     }
     safe
+}
+
+/// A model reads these, and a person cannot see them, or sees the text in another order.
+fn hides(c: char) -> bool {
+    matches!(c,
+        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{200b}' | '\u{200e}' | '\u{200f}'
+        | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}'
+        | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+/// Joiners and variation selectors cannot be seen either, but scripts and emoji need them.
+fn shapes(c: char) -> bool {
+    matches!(c, '\u{180b}'..='\u{180f}' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}')
 }
 
 /// Styled text. Whatever goes in is made harmless, and only this can be printed.
@@ -133,6 +144,14 @@ mod tests {
         );
         let json = harmless(&serde_json::to_string(hostile).unwrap());
         assert_eq!(serde_json::from_str::<String>(&json).unwrap(), hostile);
+    }
+
+    #[test]
+    fn what_cannot_be_seen_is_spelt_out_unless_a_script_or_an_emoji_needs_it() {
+        assert_eq!(harmless("/tmp/a\u{34f}\u{ad}\u{3164}"), "/tmp/a\\u034f\\u00ad\\u3164");
+        assert_eq!(harmless("\u{200c}a\u{200d}\u{fe0f}b"), "\\u200ca\\u200d\\ufe0fb");
+        let needed = "\u{2764}\u{fe0f}\u{200d}\u{1f525} 1\u{fe0f}\u{20e3} می\u{200c}خواهم";
+        assert_eq!(harmless(needed), needed);
     }
 
     #[test]

@@ -172,3 +172,12 @@ fn the_team_demo_goes_through_a_change_a_review_a_fix_and_qa() {
     ];
     assert_once_in_order(shown, &story);
 }
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn the_longest_message_can_be_read_again_in_full() {
+    let team = Team::running("");
+    let text = format!("{}MARK-end", "some words ".repeat(11_900));
+    assert_eq!(team.run_with_input(&["send", "dev", "-"], text.as_bytes()).stdout, "1\n");
+    assert_has(team.call_and_rest("dev", &team.request(), "read", json!({ "thread": 1 })), &text);
+}

@@ -69,6 +69,11 @@ fn chat_edits_lines_shows_the_work_interrupts_and_leaves_the_agent_at_it() {
     team.request().reply(Reply::text(&format!("Long.\nMARK-start {}MARK-end", "word ".repeat(1_000))));
     later.await_text("MARK-end");
     assert_once_in_order(later.all(), &["MARK-start", "MARK-end"]);
+    later.enter("Go on.");
+    let before_a_call = format!("Long.\n{}MARK-middle {}", "word ".repeat(700), "word ".repeat(300));
+    team.request().reply(Reply::text(&before_a_call).and_bash("true"));
+    later.await_text("Bash true");
+    assert_has(later.all(), "MARK-middle");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod access;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -22,6 +23,7 @@ use crate::view::{GOOD, Line, NOTABLE, TROUBLE, table};
 
 /// An image's files belong to many users, and each needs an id of its own.
 const USER_IDS: u64 = 65_536;
+const CLAUDE_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize)]
 struct Finding {
@@ -168,7 +170,7 @@ fn check_claude(said: &str) -> Finding {
 }
 
 fn check_host(host: &Host, has_hybrid_cgroups: bool) -> Vec<Finding> {
-    let major = host.podman_version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
+    let version: Vec<u32> = host.podman_version.split('.').map_while(|part| part.parse().ok()).collect();
     let unenforced: Vec<_> = ["memory", "cpu", "pids"].into_iter().filter(|name| !host.enforces(name)).collect();
     let limits = match unenforced.as_slice() {
         [] => "memory, cpu and pids are enforced".to_owned(),
@@ -180,7 +182,13 @@ fn check_host(host: &Host, has_hybrid_cgroups: bool) -> Vec<Finding> {
         ),
     };
     vec![
-        Finding::judge("podman", major >= 4, Verdict::Failed, &host.podman_version, "install Podman 4.3 or later"),
+        Finding::judge(
+            "podman",
+            version >= vec![4, 3],
+            Verdict::Failed,
+            &host.podman_version,
+            "install Podman 4.3 or later",
+        ),
         Finding::judge(
             "id ranges",
             host.user_ids >= USER_IDS,
@@ -224,9 +232,12 @@ async fn try_container(engine: &Engine, host: &Host, launch: Launch) -> Result<S
         let mut running = engine.start(&spec, host, [MODEL_PORT]).await?;
         let _ = tokio::io::AsyncWriteExt::write_all(&mut running.stdin, b"\n").await;
         let mut said = Vec::new();
-        while let Some(Chunk::Out(bytes) | Chunk::Err(bytes)) = running.stdout.next().await {
-            said.extend(bytes);
-        }
+        let listen = async {
+            while let Some(Chunk::Out(bytes) | Chunk::Err(bytes)) = running.stdout.next().await {
+                said.extend(bytes);
+            }
+        };
+        tokio::time::timeout(CLAUDE_PATIENCE, listen).await.map_err(|late| CliError::io("run claude")(late.into()))?;
         Ok::<_, CliError>(String::from_utf8_lossy(&said).trim().to_owned())
     };
     let said = said.await;
@@ -248,7 +259,7 @@ mod tests {
     #[test]
     fn each_known_trap_is_found_and_has_a_fix() {
         let trapped = Host {
-            podman_version: "3.4.4".to_owned(),
+            podman_version: "4.2.1".to_owned(),
             runtime: "crun".to_owned(),
             storage_driver: "vfs".to_owned(),
             user_ids: 1,

@@ -206,8 +206,8 @@ impl Write<'_> {
     /// Whoever passed it to its assignee, and so is owed it. Of one that was claimed, its author.
     fn giver_of(&self, task: &Task) -> Result<Name> {
         let query =
-            "SELECT owner FROM task_changes WHERE task BETWEEN $1 AND $1 AND (field = 'assignee' OR value = 'reopened')
-                     ORDER BY task DESC, id DESC LIMIT 1";
+            "SELECT owner FROM task_changes WHERE task BETWEEN $1 AND $1
+                     AND (field = 'assignee' OR field = 'status' AND value = 'reopened') ORDER BY task DESC, id DESC LIMIT 1";
         let giver = self.db.first::<Name>(query, params![task.id])?.filter(|_| task.assignee.is_some());
         Ok(giver.filter(|name| name != task.owner()).unwrap_or_else(|| task.author.clone()))
     }

@@ -35,8 +35,13 @@ pub enum ProposalFilter {
     Pending,
     /// The pending ones that are not put to an agent, the oldest first.
     ForPeople,
-    /// Answered ones too.
+    /// Plans and calls that are pending.
+    OpenApprovals,
+    AnsweredApprovals,
+    /// With all that is pending.
     Approvals,
+    /// And learnings.
+    AnsweredDecisions,
     /// And learnings, whatever became of them.
     Decisions,
     /// Decisions and learnings that are in force or pending.
@@ -56,7 +61,10 @@ impl Store {
             ProposalFilter::ForPeople => {
                 "status = 'pending' AND NOT EXISTS (SELECT 1 FROM principals WHERE name = judge AND is_agent = 1) ORDER BY 0 - id"
             }
-            ProposalFilter::Approvals => "kind IN ('plan', 'call') ORDER BY id",
+            ProposalFilter::OpenApprovals => "status = 'pending' AND kind IN ('plan', 'call') ORDER BY id + 0",
+            ProposalFilter::AnsweredApprovals => "status <> 'pending' AND kind IN ('plan', 'call') ORDER BY id",
+            ProposalFilter::Approvals => "(status = 'pending' OR kind IN ('plan', 'call')) ORDER BY id",
+            ProposalFilter::AnsweredDecisions => "status <> 'pending' AND kind IN ('decision', 'learning') ORDER BY id",
             ProposalFilter::Decisions => "kind IN ('decision', 'learning') ORDER BY id",
             ProposalFilter::Current => {
                 "kind IN ('decision', 'learning') AND status IN ('pending', 'accepted') ORDER BY id"

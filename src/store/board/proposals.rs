@@ -6,15 +6,15 @@ use std::time::Duration;
 use super::operations::{ANSWER_PROPOSAL, SUPERSEDE, USE_APPROVAL};
 use super::{SESSION, Word};
 use crate::board::{
-    Admission, Kind, MAX_CALL, MAX_PENDING, MAX_RULING, Matter, Motion, Objection, Proposal, ProposalId, Standing,
-    Verdict, checked, optional,
+    Admission, Kind, MAX_CALL, MAX_PENDING, MAX_RULING, Matter, Motion, Objection, Proposal, ProposalId,
+    ProposalStatus, Verdict, checked, optional,
 };
 use crate::briefing::proposals as words;
 use crate::memory;
 use crate::message::{Address, MessageId, Name, Terms, Urgency, Voice, joined};
 use crate::store::database::Durability;
 use crate::store::sql::params;
-use crate::store::{Result, Store, StoreError, Write};
+use crate::store::{Principal, Result, Store, StoreError, Write};
 
 /// What a call would do changes with time, so an approval that has not been used lapses.
 const GRANT_LIFE: Duration = Duration::from_secs(24 * 3_600);
@@ -105,9 +105,8 @@ impl Write<'_> {
         if self.db.one::<i64>(pending, params![self.me])? >= MAX_PENDING {
             return Err(Objection::TooManyPending.into());
         }
-        let judge =
-            motion.to.as_deref().map(|typed| self.store.principal(typed.trim_start_matches('@'))).transpose()?;
-        if let Some((agent, true)) = &judge {
+        let judge = motion.to.as_deref().map(|typed| self.store.principal(typed)).transpose()?;
+        if let Some(Principal { name: agent, is_agent: true }) = &judge {
             // An instance is its agent's double, and its starter's creature.
             if agent.is_instance() || *agent == self.me.base() || self.me.is_instance() && motion.kind.is_shared() {
                 return Err(Objection::BadJudge(agent.clone()).into());
@@ -115,9 +114,9 @@ impl Write<'_> {
             self.store.require_may_write(&Address::One(agent.clone()))?;
             self.require_work()?;
         }
-        let proposal = self.file(motion, judge.as_ref().map(|(name, _)| name))?;
+        let proposal = self.file(motion, judge.as_ref().map(|judge| &judge.name))?;
         let people = "SELECT name, is_agent FROM principals WHERE is_agent = 0 AND is_gone = 0";
-        for (name, is_agent) in judge.map_or_else(|| self.db.all(people, &[]), |judge| Ok(vec![judge]))? {
+        for Principal { name, is_agent } in judge.map_or_else(|| self.db.all(people, &[]), |judge| Ok(vec![judge]))? {
             if is_agent {
                 self.require_may_supersede(&proposal, &name)?;
             }
@@ -203,12 +202,12 @@ impl Write<'_> {
     }
 
     fn withdraw(&mut self, id: ProposalId) -> Result<()> {
-        self.conclude(id, Standing::Withdrawn, "")?;
+        self.conclude(id, ProposalStatus::Withdrawn, "")?;
         self.wake(self.me);
         self.settle_matter(Matter::Proposal(id), None)
     }
 
-    fn conclude(&self, id: ProposalId, status: Standing, why: &str) -> Result<()> {
+    fn conclude(&self, id: ProposalId, status: ProposalStatus, why: &str) -> Result<()> {
         let session: Option<i64> = self.db.one(&format!("SELECT {SESSION}"), params![self.me])?;
         self.db.run(self.db.named(&ANSWER_PROPOSAL), params![self.me, id, status, why, self.now, session])
     }

@@ -8,7 +8,7 @@ use crate::board::{
     Amendment, MAX_CHILDREN, MAX_DEPENDENCIES, MAX_DEPTH, MAX_DESCRIPTION, NewTask, Objection, Outcome, Point, Task,
     TaskId, TaskStatus, first_reached, optional,
 };
-use crate::message::{Address, Name, joined};
+use crate::message::{Name, joined};
 use crate::store::database::Durability;
 use crate::store::sql::{ToValue, params};
 use crate::store::{Result, Store, Write};
@@ -169,14 +169,8 @@ impl Write<'_> {
         if self.store.steers(&task)? { Ok(task) } else { Err(Objection::NotYourTask(id).into()) }
     }
 
-    /// To assign is to write to somebody.
     fn assignable(&self, typed: Option<&str>) -> Result<Option<Name>> {
-        let Some(typed) = typed.filter(|typed| !typed.is_empty()) else { return Ok(None) };
-        let (name, _) = self.store.principal(typed.trim_start_matches('@'))?;
-        if name != *self.me {
-            self.store.require_may_write(&Address::One(name.clone()))?;
-        }
-        Ok(Some(name))
+        typed.filter(|typed| !typed.is_empty()).map(|typed| Ok(self.store.within_reach(typed)?.name)).transpose()
     }
 
     fn require_room_under(&self, parent: TaskId) -> Result<()> {

@@ -315,6 +315,7 @@ fn whoever_waits_for_a_task_is_woken_however_it_leaves_its_assignee() {
     let passed = add(&store.ada, "Passed on", "ops", None, &[]);
     let free = add(&store.dev, "Free", "", None, &[passed]);
     ops.amend_task(passed, &to("qa")).unwrap();
+    store.ada.amend_task(passed, &Amendment { title: Some("reopened".to_owned()), ..Amendment::default() }).unwrap();
     take(&ops);
     qa.end_task(passed, Outcome::Done, "RESULT").unwrap();
     woken_with(&ops, "> RESULT");
@@ -353,4 +354,11 @@ fn the_tool_lists_a_long_row_of_children_page_by_page() {
     let page = |beyond| BoardCall::Tasks { to: None, parent: Some(goal), beyond }.run(&store.dev).unwrap();
     let shape = |text: String| (text.matches("Part").count(), text.contains("There are more"));
     assert_eq!([None, Some(parts[29]), Some(parts[30])].map(page).map(shape), [(30, true), (1, false), (0, false)]);
+}
+
+#[test]
+fn a_title_reaches_its_assignee_as_it_was_written() {
+    let (store, ..) = with_board(Fixture::new());
+    add(&store.ada, "हिन्दी ⚠\u{fe0f} \"x\"", "dev", None, &[]);
+    assert!(texts(&store.dev).starts_with("Task 1 \"हिन्दी ⚠\u{fe0f} \\\"x\\\"\" from ada"));
 }

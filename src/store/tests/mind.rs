@@ -200,3 +200,13 @@ fn an_agent_that_will_not_be_formed_is_not_woken_for_ever() {
         |_: &i32| store.dev.recover(&cycle, &Transcript::default(), BUDGET).is_ok() && !texts(&store.dev).is_empty();
     assert_eq!((0..9).filter(is_asked).count(), 3);
 }
+
+#[test]
+fn links_take_no_room_from_a_match() {
+    let store = Fixture::new();
+    let links = [4_000, 2_000, 1_000].map(|bytes| store.note(note(&"x".repeat(bytes))));
+    let best = store.note(Note { links: Some(links.into()), ..note("deploy deploy") });
+    let second = store.note(note(&format!("deploy {}", "y ".repeat(1_000))));
+    let found = store.found("deploy");
+    assert_eq!((found.len(), found[0], found[3]), (4, best, second));
+}

@@ -3,7 +3,7 @@
 use super::board::{objection, with_board};
 use super::team::{RICH, debts, end_turn, names, permit, start, take, texts, wakes};
 use super::*;
-use crate::board::{Admission, Kind, MAX_PENDING, Motion, ProposalId, Standing, Verdict};
+use crate::board::{Admission, Kind, MAX_PENDING, Motion, ProposalId, ProposalStatus, Verdict};
 use crate::event::Ending;
 use crate::message::May;
 
@@ -39,7 +39,7 @@ fn only_a_person_approves_a_call_and_that_admits_it_exactly_once() {
     assert_eq!(tries, [Admission::Pending(ProposalId(3)), Admission::Granted, Admission::Pending(ProposalId(4))]);
     assert_eq!(
         objection(store.ada.answer(id, Verdict::Accept, "")),
-        Objection::Settled(Kind::Call, id, Standing::Used)
+        Objection::Settled(Kind::Call, id, ProposalStatus::Used)
     );
 
     store.ada.answer(ProposalId(4), Verdict::Accept, "").unwrap();
@@ -170,7 +170,12 @@ fn a_held_call_causes_no_turn_and_its_approval_neither_lasts_nor_is_inherited() 
     qa.propose(&motion(Kind::Plan, "PLAN", Some("dev"))).unwrap();
     store.ada.remove_agent(store.dev.me(), true).unwrap();
     assert!(
-        store.ada.proposals(ProposalFilter::Approvals, 9).unwrap().iter().all(|one| one.status == Standing::Rejected)
+        store
+            .ada
+            .proposals(ProposalFilter::Approvals, 9)
+            .unwrap()
+            .iter()
+            .all(|one| one.status == ProposalStatus::Rejected)
     );
     assert!(texts(&qa).contains("dev was removed"));
 }
@@ -189,4 +194,24 @@ fn an_instance_offers_the_team_something_only_through_a_person_and_does_not_stay
     assert_eq!(texts(&store.dev), "REPORT");
     store.ada.answer(id, Verdict::Accept, "").unwrap();
     assert!(bulletin(&store.dev).contains("> LESSON"));
+}
+
+#[test]
+fn only_what_is_put_to_a_person_is_a_wait_for_one() {
+    let (store, ..) = with_board(Fixture::new());
+    let passes = || store.dev.inbox(RICH).unwrap().approval.unwrap().is_progress;
+    store.dev.propose(&motion(Kind::Plan, "PLAN", Some("ops"))).unwrap();
+    assert!(passes());
+    store.dev.admit("CALL").unwrap();
+    assert!(!passes());
+}
+
+#[test]
+fn a_row_of_pending_decisions_hides_nothing_else() {
+    let (store, ops, _) = with_board(Fixture::new());
+    store.ada.decide(&motion(Kind::Decision, "IN FORCE", None)).unwrap();
+    store.dev.propose(&motion(Kind::Plan, "PLAN", Some("ops"))).unwrap();
+    (0..15).for_each(|_| drop(store.ada.propose(&motion(Kind::Decision, "PENDING", None)).unwrap()));
+    assert!(crate::tools::BoardCall::Proposals { search: String::new() }.run(&ops).unwrap().contains("PLAN"));
+    assert_eq!(store.ada.proposals(ProposalFilter::AnsweredDecisions, 9).unwrap()[0].text, "IN FORCE");
 }

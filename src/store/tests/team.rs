@@ -493,3 +493,22 @@ fn a_search_pages_back_through_a_long_history_with_no_gap_or_repeat() {
     let pages = std::iter::successors(Some(page(None)), |last| Some(page(Some(last.last()?.id.0))));
     assert_eq!(pages.flatten().map(|message| message.id).collect::<Vec<_>>(), sent);
 }
+
+#[test]
+fn a_channel_that_is_opened_again_keeps_as_much_as_it_did() {
+    let (store, channel) = (Fixture::new(), Channel::try_from("log".to_owned()).unwrap());
+    let kept_with = |keep| {
+        store.ada.create_channel(&channel, &[], keep).unwrap();
+        store.ada.close_channel(&channel).unwrap();
+        store.ada.channels().unwrap()[0].keep
+    };
+    assert_eq!([Some(100_000), None, Some(5)].map(kept_with), [100_000, 100_000, 5]);
+}
+
+#[test]
+fn a_name_can_be_written_as_a_mention_anywhere() {
+    let store = Fixture::new();
+    let keyed = Draft { key: Some("k".to_owned()), ..draft("@dev", "Hello.") };
+    assert_eq!(store.ada.send(&keyed).unwrap().id, store.ada.send(&keyed).unwrap().id);
+    assert_eq!((texts(&store.dev).as_str(), read(&store.dev, within("@ada")).as_str()), ("Hello.", "Hello."));
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::event::{Activity, MAX_RECORDED, Moment, Order, State};
 use crate::message::{Address, Draft, Message, MessageId, Name, first_line};
-use crate::store::{Entry, Result, Selection};
+use crate::store::{Entry, Principal, Result, Selection};
 use crate::ui::Desk;
 use crate::view::{AgentView, DIM, Line, NOTABLE, STRONG, TROUBLE, entry_lines, message_lines};
 
@@ -30,6 +30,8 @@ struct Followed {
     last_entry: i64,
     /// Words that have been shown, and that may come again as a reply.
     last_said: Option<String>,
+    /// Long words of which only the start has been shown, in case they come whole as a reply.
+    withheld: Option<Entry>,
     hindrance: Option<String>,
 }
 
@@ -68,15 +70,8 @@ impl Feed {
         // Mail is read first, so that the words which a reply repeats are always among the entries.
         let (messages, mut news) = (self.new_messages()?, Vec::<(Moment, Line)>::new());
         for (name, followed) in &mut self.agents {
-            for mut entry in self.desk.store.history(name, followed.last_entry)? {
-                followed.last_entry = entry.number;
-                match &mut entry.activity {
-                    // The history has cut it, and the reply will have it whole.
-                    Activity::Said { text, .. } if text.len() > MAX_RECORDED - 4 => *text = first_line(text, 80),
-                    Activity::Said { text, subagent: false } => followed.last_said = Some(text.clone()),
-                    Activity::Called { .. } => followed.last_said = None,
-                    _ => {}
-                }
+            let entries = self.desk.store.history(name, followed.last_entry)?;
+            for entry in entries.into_iter().flat_map(|entry| followed.note(entry)) {
                 let who = self.place.channel().map(|_| format!("{name} ")).unwrap_or_default();
                 let line = entry_lines(&entry).filter(|_| !is_mail_here(&entry, &self.place, self.desk.store.me()));
                 news.extend(
@@ -116,8 +111,8 @@ impl Feed {
             Address::One(_) if !self.agents.is_empty() => return Ok(()),
             Address::One(name) => vec![store.principal(name.as_str())?],
         };
-        self.agents.retain(|agent, _| members.iter().any(|(name, _)| name == agent));
-        for (name, is_agent) in members {
+        self.agents.retain(|agent, _| members.iter().any(|member| member.name == *agent));
+        for Principal { name, is_agent } in members {
             if is_agent && !self.agents.contains_key(&name) {
                 let last_entry = store.last_entry_before(&name, Moment(i64::MAX))?;
                 self.agents.insert(name, Followed { last_entry, ..Followed::default() });
@@ -151,7 +146,7 @@ impl Feed {
         let mut lines = Vec::new();
         for view in AgentView::read_all(&self.desk.home, &self.desk.store, &mut self.desk.daemons)? {
             let Some(followed) = self.agents.get_mut(&view.name) else { continue };
-            let now = matches!(view.state, State::Stopped | State::Failed | State::Waiting).then(|| view.summary());
+            let now = view.is_hindered().then(|| view.summary());
             if now != followed.hindrance {
                 lines.extend(
                     now.iter()
@@ -161,6 +156,30 @@ impl Feed {
             }
         }
         Ok(lines)
+    }
+}
+
+impl Followed {
+    /// Gives what to show for it.
+    fn note(&mut self, mut entry: Entry) -> Vec<Entry> {
+        self.last_entry = entry.number;
+        match &entry.activity {
+            // The history has cut it.
+            Activity::Said { text, subagent: false } if text.len() > MAX_RECORDED - 4 => {
+                let start = Activity::Said { text: first_line(text, 80), subagent: false };
+                self.withheld = Some(entry.clone());
+                entry.activity = start;
+            }
+            Activity::Said { text, subagent: false } => self.last_said = Some(text.clone()),
+            Activity::Turn { .. } => self.withheld = None,
+            // What was said before it is no reply.
+            Activity::Called { subagent: false, .. } => {
+                self.last_said = None;
+                return self.withheld.take().into_iter().chain([entry]).collect();
+            }
+            _ => {}
+        }
+        vec![entry]
     }
 }
 

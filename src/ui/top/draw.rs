@@ -10,8 +10,8 @@ use ratatui::text::{self, Span, Text};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table};
 use unicode_width::UnicodeWidthStr;
 
-use super::screen::{Deed, Page, Purpose, Screen};
-use crate::event::Usd;
+use super::screen::{Act, Page, Purpose, Screen};
+use crate::event::NEAR_LIMIT;
 use crate::message::{first_line, joined};
 use crate::view::{
     AgentView, DIM, GOOD, Line, NOTABLE, Overview, PLAIN, SPEECH, STRONG, TROUBLE, age, proposal_lines, tokens,
@@ -98,7 +98,7 @@ fn cells(agent: &AgentView, is_wide: bool) -> [text::Line<'static>; 7] {
     let share = agent.cycle_share().min(100);
     let full = (share * GAUGE_CELLS).div_ceil(100) as usize;
     let gauge = Line::styled(SPEECH, "━".repeat(full)).then(DIM, "·".repeat(GAUGE_CELLS as usize - full));
-    let is_near = agent.budget_usd.is_some_and(|budget| agent.spent_today_usd >= Usd(budget.0 / 10 * 8));
+    let is_near = agent.budget_share() >= NEAR_LIMIT;
     let budget = agent
         .budget_usd
         .map(|budget| format!("/{}", budget.to_string().trim_end_matches(".00").trim_start_matches('$')));
@@ -201,11 +201,9 @@ fn footer(frame: &mut Frame, area: Rect, screen: &Screen) {
         Purpose::Filter => "Name or state: ".to_owned(),
         Purpose::Send(to) => format!("To {to}: "),
         Purpose::Reject(_) => "Why not: ".to_owned(),
-        Purpose::Confirm(Deed::Cycle(agent)) => format!("Have {agent} hand off to a fresh session? (y/n) "),
-        Purpose::Confirm(Deed::Interrupt(agent)) => format!("Have {agent} drop the work in hand? (y/n) "),
-        Purpose::Confirm(Deed::Stop(agent)) => format!("Stop {agent}? (y/n) "),
-        Purpose::Confirm(Deed::Start(agent)) => format!("Start {agent}? (y/n) "),
-        Purpose::Confirm(Deed::Quit | Deed::Send(..) | Deed::Answer(..)) => "Sure? (y/n) ".to_owned(),
+        Purpose::Confirm(agent, Act::Steer(steer)) => format!("{} (y/n) ", steer.question(agent)),
+        Purpose::Confirm(agent, Act::Stop) => format!("Stop {agent}? (y/n) "),
+        Purpose::Confirm(agent, Act::Start) => format!("Start {agent}? (y/n) "),
     };
     let [label_area, field] =
         Layout::horizontal([Constraint::Length(label.width() as u16), Constraint::Fill(1)]).areas(area);
@@ -223,7 +221,7 @@ fn one_row(line: &Line) -> text::Line<'static> {
     line.spans().iter().map(|(style, text)| Span::styled(text.replace(['\n', '\t'], " "), converted(*style))).collect()
 }
 
-/// Every row but the first is indented, so that no text can pass for an entry of its own. ratatui's wrapping does not
+/// A row that continues a line is indented, so that no text can pass for an entry of its own. ratatui's wrapping does not
 /// indent, and drops spaces that an approver should see.
 fn wrapped(line: &Line, width: u16) -> Vec<text::Line<'static>> {
     const MARGIN: &str = "    ";

@@ -20,7 +20,7 @@ use self::worker::Job;
 use super::{Desk, UiError};
 use crate::message::Name;
 use crate::store::{self, Store};
-use crate::view::{self, GOOD, Line, Overview, TROUBLE};
+use crate::view::{self, Line, Overview};
 
 enum Input {
     Terminal(Event),
@@ -56,31 +56,25 @@ pub fn run(desk: Desk, listener: Store, colour: bool) -> Result<(), UiError> {
 
 fn follow(
     terminal: &mut DefaultTerminal,
+
     received: &Receiver<Input>,
     jobs: &Sender<Job>,
     colour: bool,
 ) -> io::Result<()> {
-    let (mut screen, mut followed, mut is_busy) = (Screen::default(), None, false);
+    let (mut screen, mut followed) = (Screen::default(), None);
     loop {
         for input in received.recv().into_iter().chain(received.try_iter()) {
             match input {
                 Input::Terminal(event) => match screen.handle(&event) {
                     Some(Deed::Quit) => return Ok(()),
-                    // A prompt stays open until its deed is done, and a second Enter must not repeat that.
-                    Some(deed) if !is_busy => is_busy = jobs.send(Job::Do(deed)).is_ok(),
-                    Some(_) | None => {}
+                    Some(deed) => drop(jobs.send(Job::Do(deed))),
+                    None => {}
                 },
                 Input::Overview(Ok(overview)) => screen.show(overview),
                 Input::Overview(Err(error)) => screen.trouble = Some(error.to_string()),
                 Input::Log(agent, lines) if screen.followed() == Some(&agent) => screen.log = lines,
                 Input::Log(..) => {}
-                Input::Done(outcome) => {
-                    is_busy = false;
-                    match outcome {
-                        Ok(done) => screen.succeeded(Line::styled(GOOD, done)),
-                        Err(error) => screen.notice = Some(Line::styled(TROUBLE, error)),
-                    }
-                }
+                Input::Done(outcome) => screen.finish(outcome),
                 Input::Said(line) => screen.notice = Some(line),
                 Input::End => return Ok(()),
             }

@@ -8,13 +8,17 @@ use tui_input::backend::crossterm::EventHandler;
 use crate::board::{Proposal, ProposalId, Verdict};
 use crate::event::State;
 use crate::message::Name;
-use crate::view::{AgentView, Line, NOTABLE, Overview};
+use crate::store;
+use crate::view::{AgentView, GOOD, Line, NOTABLE, Overview, Steer, TROUBLE};
 
 /// How many rows Page Up and Page Down move.
 const PAGE: isize = 10;
+const BUSY: &str = "The store has yet to take your last action.";
 
 #[derive(Default)]
 pub struct Screen {
+    /// A deed is with the store. Until it is done no other is begun, and its prompt stays as it is.
+    is_busy: bool,
     pub overview: Overview,
     /// Why the overview is out of date.
     pub trouble: Option<String>,
@@ -47,17 +51,22 @@ pub enum Purpose {
     Filter,
     Send(Name),
     Reject(ProposalId),
-    Confirm(Deed),
+    Confirm(Name, Act),
+}
+
+/// What a key can do to an agent, once it is confirmed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Act {
+    Steer(Steer),
+    Stop,
+    Start,
 }
 
 #[derive(Clone, PartialEq)]
 pub enum Deed {
     Quit,
     Send(Name, String),
-    Cycle(Name),
-    Interrupt(Name),
-    Stop(Name),
-    Start(Name),
+    Act(Name, Act),
     Answer(ProposalId, Verdict, String),
 }
 
@@ -88,17 +97,30 @@ impl Screen {
         self.selected.as_ref().filter(|_| self.page == Page::Log && self.scroll == 0)
     }
 
-    /// A prompt stays open until then, so that a refusal loses no text.
-    pub fn succeeded(&mut self, notice: Line) {
-        (self.prompt, self.notice) = (None, Some(notice));
+    /// A prompt stays open until its deed has worked, so that a refusal loses no text.
+    pub fn finish(&mut self, outcome: store::Result<String>) {
+        self.is_busy = false;
+        match outcome {
+            Ok(done) => self.notice = Some(Line::styled(GOOD, done)),
+            Err(error) => return self.notice = Some(Line::styled(TROUBLE, error)),
+        }
+        self.prompt.take_if(|(purpose, _)| *purpose != Purpose::Filter);
         if matches!(self.page, Page::Request { .. }) {
             self.turn_to(Page::Team);
         }
     }
 
+    /// A deed is to be followed by [`Self::finish`].
     pub fn handle(&mut self, event: &Event) -> Option<Deed> {
+        let deed = self.on_event(event);
+        self.is_busy |= deed.is_some();
+        deed
+    }
+
+    fn on_event(&mut self, event: &Event) -> Option<Deed> {
+        let is_frozen = self.is_busy && self.prompt.as_ref().is_some_and(|(purpose, _)| *purpose != Purpose::Filter);
         // Pasted text is never taken for keys.
-        if let (Event::Paste(text), Some((_, input))) = (event, &mut self.prompt) {
+        if let (Event::Paste(text), Some((_, input)), false) = (event, &mut self.prompt, is_frozen) {
             text.replace(['\r', '\n', '\t'], " ").chars().filter(|c| !c.is_control()).for_each(|c| {
                 input.handle(tui_input::InputRequest::InsertChar(c));
             });
@@ -107,6 +129,7 @@ impl Screen {
         self.notice = None;
         match key.code {
             KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => Some(Deed::Quit),
+            code if is_frozen && code != KeyCode::Esc => self.say(BUSY),
             _ if self.prompt.is_some() => self.in_prompt(key),
             _ if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => None,
             KeyCode::Char('q') => Some(Deed::Quit),
@@ -147,17 +170,16 @@ impl Screen {
                 self.turn_to(Page::Log)
             }
             KeyCode::Char('s') => self.ask(Purpose::Send(name)),
-            KeyCode::Char('c') => self.ask(Purpose::Confirm(Deed::Cycle(name))),
-            KeyCode::Char('i') => self.ask(Purpose::Confirm(Deed::Interrupt(name))),
-            KeyCode::Char('x') => {
-                self.ask(Purpose::Confirm(if is_down { Deed::Start(name) } else { Deed::Stop(name) }))
-            }
+            KeyCode::Char('c') => self.ask(Purpose::Confirm(name, Act::Steer(Steer::Cycle))),
+            KeyCode::Char('i') => self.ask(Purpose::Confirm(name, Act::Steer(Steer::Interrupt))),
+            KeyCode::Char('x') => self.ask(Purpose::Confirm(name, if is_down { Act::Start } else { Act::Stop })),
             _ => None,
         }
     }
 
     fn on_request(&mut self, code: KeyCode, id: ProposalId, was_read: bool) -> Option<Deed> {
         match code {
+            KeyCode::Char('y') if self.is_busy => self.say(BUSY),
             KeyCode::Char('y') if was_read => Some(Deed::Answer(id, Verdict::Accept, String::new())),
             KeyCode::Char('y') => self.say("There is more of it below. Scroll to its end first."),
             KeyCode::Char('n') => self.ask(Purpose::Reject(id)),
@@ -173,12 +195,12 @@ impl Screen {
         let (purpose, mut input) = self.prompt.take()?;
         let text = input.value().to_owned();
         let deed = match (key.code, &purpose) {
-            (KeyCode::Char('y'), Purpose::Confirm(deed)) => return Some(deed.clone()),
+            (KeyCode::Char('y'), Purpose::Confirm(agent, act)) => return Some(Deed::Act(agent.clone(), *act)),
             (KeyCode::Esc, Purpose::Filter) => {
                 self.filter.clear();
                 return None;
             }
-            (_, Purpose::Confirm(_)) | (KeyCode::Esc, _) | (KeyCode::Enter, Purpose::Filter) => return None,
+            (_, Purpose::Confirm(..)) | (KeyCode::Esc, _) | (KeyCode::Enter, Purpose::Filter) => return None,
             (KeyCode::Enter, Purpose::Send(to)) => Some(Deed::Send(to.clone(), text)),
             (KeyCode::Enter, Purpose::Reject(id)) => Some(Deed::Answer(*id, Verdict::Reject, text)),
             _ => {
@@ -220,6 +242,9 @@ impl Screen {
     }
 
     fn ask(&mut self, purpose: Purpose) -> Option<Deed> {
+        if self.is_busy && purpose != Purpose::Filter {
+            return self.say(BUSY);
+        }
         self.prompt = Some((purpose, Input::default()));
         None
     }
@@ -227,5 +252,31 @@ impl Screen {
     fn say(&mut self, text: &str) -> Option<Deed> {
         self.notice = Some(Line::styled(NOTABLE, text));
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn press(screen: &mut Screen, keys: &[KeyCode]) -> usize {
+        keys.iter().filter_map(|&key| screen.handle(&Event::Key(key.into()))).count()
+    }
+
+    #[test]
+    fn while_the_store_is_slow_nothing_is_done_twice_and_no_key_is_taken_in_silence() {
+        let (mut screen, to) = (Screen::default(), Purpose::Send(Name::agent("dev").unwrap()));
+        screen.ask(to.clone());
+        assert_eq!(press(&mut screen, &[KeyCode::Char('a'), KeyCode::Enter, KeyCode::Enter, KeyCode::Char('b')]), 1);
+        assert!(screen.notice.is_some() && screen.prompt.as_ref().is_some_and(|(_, typed)| typed.value() == "a"));
+        press(&mut screen, &[KeyCode::Esc]);
+        screen.ask(to.clone());
+        assert!(screen.notice.is_some() && screen.prompt.is_none());
+
+        press(&mut screen, &[KeyCode::Char('/'), KeyCode::Char('d')]);
+        screen.finish(Ok(String::new()));
+        assert_eq!(press(&mut screen, &[KeyCode::Char('e'), KeyCode::Enter]), 0);
+        screen.ask(to);
+        assert_eq!((press(&mut screen, &[KeyCode::Enter]), screen.filter.as_str()), (1, "de"));
     }
 }

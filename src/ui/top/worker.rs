@@ -6,8 +6,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::thread;
 
 use super::Input;
-use super::screen::Deed;
-use crate::event::Order;
+use super::screen::{Act, Deed};
 use crate::message::{Draft, Name};
 use crate::store::{Result, Store};
 use crate::ui::Desk;
@@ -47,15 +46,14 @@ fn perform(store: &Store, deed: Deed, inputs: &Sender<Input>) -> Result<String> 
         Deed::Send(to, text) => store
             .send(&Draft { to: to.to_string(), text, ..Draft::default() })
             .map(|receipt| format!("Sent to {to} as message {}", receipt.id)),
-        Deed::Cycle(agent) => store.command(&agent, &Order::Ask).map(|()| format!("{agent} will be asked to hand off")),
-        Deed::Interrupt(agent) => store
-            .command(&agent, &Order::Interrupt { by: store.me().clone() })
-            .map(|()| format!("Interrupting {agent}")),
+        Deed::Act(agent, Act::Steer(steer)) => {
+            store.command(&agent, &steer.order(store.me())).map(|()| steer.outcome(agent))
+        }
         Deed::Answer(id, verdict, why) => {
             store.answer(id, verdict, &why).map(|one| format!("{} {id} is {}", one.kind, one.status))
         }
-        Deed::Stop(agent) => Ok(run_command("stop", agent, inputs.clone())),
-        Deed::Start(agent) => Ok(run_command("start", agent, inputs.clone())),
+        Deed::Act(agent, Act::Stop) => Ok(run_command("stop", agent, inputs.clone())),
+        Deed::Act(agent, Act::Start) => Ok(run_command("start", agent, inputs.clone())),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::{Fault, Fields};
 use crate::board::{ProposalId, Verdict};
-use crate::event::Order;
 use crate::message::{Draft, MessageId};
 use crate::store::Store;
+use crate::view::Steer;
 
 /// Gives what to tell the person.
 pub(super) fn perform(store: &Store, path: &str, fields: &Fields) -> Result<String, Fault> {
@@ -12,9 +12,11 @@ pub(super) fn perform(store: &Store, path: &str, fields: &Fields) -> Result<Stri
     let answer = |verdict| {
         Ok(store.answer(ProposalId(fields.required("id")?), verdict, &text("why")).map(|one| one.status.to_string())?)
     };
-    let order = |order, done: &str| match store.principal(&text("agent"))? {
-        (agent, true) => Ok(store.command(&agent, &order).map(|()| done.to_owned())?),
-        (_, false) => Err(Fault::Field("agent")),
+    let steer = |steer: Steer| match store.principal(&text("agent"))? {
+        agent if agent.is_agent => {
+            Ok(store.command(&agent.name, &steer.order(store.me())).map(|()| steer.outcome(&agent.name))?)
+        }
+        _ => Err(Fault::Field("agent")),
     };
     match path {
         "/send" => {
@@ -28,8 +30,8 @@ pub(super) fn perform(store: &Store, path: &str, fields: &Fields) -> Result<Stri
         }
         "/approve" => answer(Verdict::Accept),
         "/reject" => answer(Verdict::Reject),
-        "/cycle" => order(Order::Ask, "It will be asked to hand off"),
-        "/interrupt" => order(Order::Interrupt { by: store.me().clone() }, "Interrupting it"),
+        "/cycle" => steer(Steer::Cycle),
+        "/interrupt" => steer(Steer::Interrupt),
         _ => Err(Fault::NotFound),
     }
 }

@@ -8,7 +8,7 @@ use super::markdown::markdown;
 use super::{Fault, team};
 use crate::message::Name;
 use crate::store::Entry;
-use crate::view::{AgentView, Told, local_time};
+use crate::view::{AgentView, Steer, Told, local_time};
 
 const TIMELINE_ENTRIES: u32 = 100;
 /// Enough for several cycles.
@@ -33,8 +33,8 @@ pub(super) fn page(page: &Page, name: &str) -> Result<Markup, Fault> {
             h1 { (name) }
             p { (team::state(agent)) }
             div.buttons {
-                (page.form("/cycle", &whom, html! { button data-confirm={ "Have " (name) " hand off to a fresh session?" } { "Cycle" } }))
-                (page.form("/interrupt", &whom, html! { button data-confirm={ "Have " (name) " drop the work in hand?" } { "Interrupt" } }))
+                (page.form("/cycle", &whom, html! { button data-confirm=(Steer::Cycle.question(name)) { "Cycle" } }))
+                (page.form("/interrupt", &whom, html! { button data-confirm=(Steer::Interrupt.question(name)) { "Interrupt" } }))
             }
         }
         section #facts.card {

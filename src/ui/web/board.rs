@@ -6,7 +6,7 @@ use super::frame::{Page, spans};
 use super::graph::graph;
 use super::markdown::markdown;
 use super::{Fault, talk};
-use crate::board::{Standing, TaskId};
+use crate::board::TaskId;
 use crate::message::first_line;
 use crate::store::{ProposalFilter, Selection};
 use crate::view::{TaskNode, harmless, local_time, task_status};
@@ -82,16 +82,11 @@ pub(super) fn decisions(page: &Page) -> Result<Markup, Fault> {
     let mut pending = page.overview.pending.clone();
     let latest = page.store.proposals(ProposalFilter::Pending, SHOWN)?;
     pending.extend(latest.into_iter().rev().filter(|one| !page.overview.pending.contains(one)));
-    let answered = |filter| {
-        page.store.proposals(filter, SHOWN).map(|mut all| {
-            all.retain(|one| one.status != Standing::Pending);
-            all
-        })
-    };
+    let answered = |filter| page.store.proposals(filter, SHOWN);
     let lists = [
         ("pending", "Waiting for an answer", pending),
-        ("decided", "Decisions and learnings", answered(ProposalFilter::Decisions)?),
-        ("approved", "Earlier approvals", answered(ProposalFilter::Approvals)?),
+        ("decided", "Decisions and learnings", answered(ProposalFilter::AnsweredDecisions)?),
+        ("approved", "Earlier approvals", answered(ProposalFilter::AnsweredApprovals)?),
     ];
     let main = html! {
         h1 { "Approvals and decisions" }

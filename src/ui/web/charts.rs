@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use maud::{Markup, html};
 
-use crate::event::{Moment, Usd};
+use crate::event::{Moment, NEAR_LIMIT, Usd};
 use crate::message::Name;
 use crate::store::{Reading, Result, Store};
 use crate::view::{local_time, tokens};
@@ -19,7 +19,7 @@ const SIDE: f64 = 1_000.0;
 
 pub(super) fn gauge(percent: u64) -> Markup {
     html! {
-        svg.gauge.near[percent >= 80] viewBox="0 0 100 10" preserveAspectRatio="none" aria-hidden="true" {
+        svg.gauge.near[percent >= NEAR_LIMIT] viewBox="0 0 100 10" preserveAspectRatio="none" aria-hidden="true" {
             rect width=(percent.min(100)) height="10" {}
         }
     }

@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::markdown::markdown;
 use super::{Fault, Fields, Token};
-use crate::board::{Proposal, Standing};
+use crate::board::{Proposal, ProposalStatus};
 use crate::config::Home;
 use crate::message::{Message, Name, Owes, Voice, clip, first_line};
 use crate::store::Store;
@@ -129,13 +129,13 @@ impl Page<'_> {
         let reason =
             html! { input name="why" required aria-label="Why not" placeholder="Why not"; button { "Reject" } };
         html! {
-            article.card.proposal.pending[proposal.status == Standing::Pending] id={ "proposal-" (id) } {
+            article.card.proposal.pending[proposal.status == ProposalStatus::Pending] id={ "proposal-" (id) } {
                 div.head { span { (spans(&proposal_head(proposal))) } }
                 pre.prose[proposal.kind.is_shared()] { (spans(&proposal.text.as_str().into())) }
                 @for (title, text) in [("Because", &proposal.rationale), ("Answer", &proposal.why)] {
                     @if !text.is_empty() { p.kept { span.dim { (title) ": " } (spans(&text.into())) } }
                 }
-                @if proposal.status == Standing::Pending {
+                @if proposal.status == ProposalStatus::Pending {
                     div.buttons {
                         (self.form("/approve", &[("id", &id)], html! { button.primary { (yes) } }))
                         (self.form("/reject", &[("id", &id)], reason))

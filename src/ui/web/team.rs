@@ -5,7 +5,6 @@ use maud::{Markup, html};
 use super::Fault;
 use super::charts::{gauge, spend_charts};
 use super::frame::{Page, class, note};
-use crate::event::Usd;
 use crate::message::first_line;
 use crate::view::{AgentView, age, harmless, tokens};
 
@@ -77,10 +76,8 @@ pub(super) fn context(agent: &AgentView) -> Markup {
 }
 
 pub(super) fn money(agent: &AgentView) -> Markup {
-    let share =
-        |budget: Usd| (agent.spent_today_usd.0.saturating_mul(100)).checked_div(budget.0).unwrap_or(100).unsigned_abs();
     html! {
-        (gauge(agent.budget_usd.map_or(0, share))) (agent.spent_today_usd)
+        (gauge(agent.budget_share())) (agent.spent_today_usd)
         @if let Some(budget) = agent.budget_usd { " " span.dim { "of " (budget.to_string().trim_end_matches(".00")) } }
     }
 }

@@ -20,7 +20,8 @@ pub type Listener = Arc<dyn Fn() + Send + Sync>;
 
 pub struct Link {
     pub client: Client,
-    prepared: HashMap<String, Statement>,
+    /// `None` for one that has come only once.
+    prepared: HashMap<String, Option<Statement>>,
     reader: AbortHandle,
 }
 
@@ -63,37 +64,35 @@ impl Link {
         Ok(Self { client, prepared: HashMap::new(), reader: tokio::spawn(read).abort_handle() })
     }
 
-    /// Takes a round trip only for statements that are new here.
+    /// This takes a round trip, so it is done for a statement when that comes a second time. In a command few do.
     pub async fn prepare(&mut self, requests: &[Request]) -> Result<(), Error> {
-        let kind = |value: &Value| match value {
-            Value::Integer(_) | Value::Null(Kind::Integer) => Type::INT8,
-            Value::Text(_) | Value::Null(Kind::Text) => Type::TEXT,
-        };
-        let new = requests.iter().filter(|request| !self.prepared.contains_key(&request.sql));
-        let new: HashMap<_, Vec<_>> =
-            new.map(|request| (&request.sql, request.params.iter().map(kind).collect())).collect();
-        let statements = join_all(new.iter().map(|(sql, types)| self.client.prepare_typed(sql, types))).await;
-        for (sql, statement) in new.into_keys().zip(statements) {
-            self.prepared.insert(sql.clone(), statement?);
+        let mut repeated = HashMap::new();
+        for Request { sql, params } in requests {
+            match self.prepared.get(sql) {
+                None => drop(self.prepared.insert(sql.clone(), None)),
+                Some(None) => drop(repeated.insert(sql, Vec::from_iter(params.iter().map(|value| typed(value).1)))),
+                Some(Some(_)) => {}
+            }
+        }
+        let statements = join_all(repeated.iter().map(|(sql, types)| self.client.prepare_typed(sql, types))).await;
+        for (sql, statement) in repeated.into_keys().zip(statements) {
+            self.prepared.insert(sql.clone(), Some(statement?));
         }
         Ok(())
     }
 
-    /// They run in order, and must have been prepared. The error is the first.
+    /// They run in order. The error is the first.
     pub async fn exchange(&self, requests: &[Request]) -> Result<Vec<Answer>, Error> {
         join_all(requests.iter().map(|request| self.ask(request))).await.into_iter().collect()
     }
 
     async fn ask(&self, Request { sql, params }: &Request) -> Result<Answer, Error> {
-        let params = params.iter().map(|value| -> &(dyn ToSql + Sync) {
-            match value {
-                Value::Null(Kind::Integer) => &None::<i64>,
-                Value::Null(Kind::Text) => &None::<&str>,
-                Value::Integer(number) => number,
-                Value::Text(text) => text,
-            }
-        });
-        let mut stream = std::pin::pin!(self.client.query_raw(&self.prepared[sql], params).await?);
+        let params = params.iter().map(typed);
+        let stream = match self.prepared.get(sql) {
+            Some(Some(statement)) => self.client.query_raw(statement, params.map(|(value, _)| value)).await,
+            Some(None) | None => self.client.query_typed_raw(sql, params).await,
+        };
+        let mut stream = std::pin::pin!(stream?);
         let mut rows = Vec::new();
         while let Some(row) = stream.try_next().await? {
             rows.push((0..row.len()).map(|column| value(&row, column)).collect::<Result<_, _>>()?);
@@ -106,6 +105,15 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         self.reader.abort();
+    }
+}
+
+fn typed(value: &Value) -> (&(dyn ToSql + Sync), Type) {
+    match value {
+        Value::Null(Kind::Integer) => (&None::<i64>, Type::INT8),
+        Value::Null(Kind::Text) => (&None::<&str>, Type::TEXT),
+        Value::Integer(number) => (number, Type::INT8),
+        Value::Text(text) => (text, Type::TEXT),
     }
 }
 

@@ -46,6 +46,7 @@ fn help_and_the_manual_have_examples() {
     team.ok(&["man", folder.to_str().unwrap()]);
     assert_has(fs::read_to_string(folder.join("verger-task-add.1")).unwrap(), "Ship the export");
     assert!(folder.join("verger.1").exists() && !folder.join("verger-sweep.1").exists());
+    assert!(!folder.join("verger-help.1").exists() && !folder.join("verger-task-help.1").exists());
 }
 
 #[test]

@@ -19,7 +19,7 @@ const LINES: &str = include_str!("commands.txt");
 const ROUNDS: usize = 20;
 const SELDOM: usize = 3;
 /// The work of these is as large as what they are asked to go through.
-const GROWS_BY_NATURE: [&str; 4] = ["memory export", "habits stats", "store backup", "doctor"];
+const GROWS_BY_NATURE: [&str; 5] = ["report --since", "memory export", "habits stats", "store backup", "doctor"];
 /// `start` waits for `run`, `store copy` fills the second store here, and the rest are in the parts `views` and `wake`.
 const TIMED_OTHERWISE: [&str; 6] = ["run", "store copy", "chat", "top", "web", "tool handoff"];
 const IMAGE: &str = "localhost/verger-agent:bench";

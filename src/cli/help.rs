@@ -30,21 +30,12 @@ const COMPLETING: &str = "VERGER_COMPLETE";
 
 /// With its groups and examples. That takes time, so it is made only when it is to be shown.
 pub fn documented() -> Command {
-    let command = whole();
-    let mut help = "{about}\n\n{usage-heading} {usage}\n".to_owned();
-    for (title, names) in GROUPS {
-        let _ = write!(help, "\n{title}:\n");
-        for found in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            let _ = writeln!(help, "  {:<13}{}", found.get_name(), found.get_about().unwrap_or_default());
-        }
-    }
-    let _ = write!(help, "\nOptions:\n{{options}}\n\nTo begin:\n  {TO_BEGIN}\n");
-    command.help_template(help).mut_subcommands(|command| with_examples(command, "verger"))
+    with_manual(whole(args::command()))
 }
 
 /// Answers a shell and exits, if it is one that asks.
 pub fn complete_if_asked() {
-    CompleteEnv::with_factory(|| with_names(whole())).var(COMPLETING).complete();
+    CompleteEnv::with_factory(|| with_names(whole(args::command()))).var(COMPLETING).complete();
 }
 
 pub fn completions(shell: &str) -> Result {
@@ -58,13 +49,26 @@ pub fn completions(shell: &str) -> Result {
 }
 
 pub fn man(folder: &Path) -> Result {
-    let written = fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(documented(), folder));
+    // Otherwise each command would have more pages, under `help`.
+    let command = with_manual(whole(args::command().disable_help_subcommand(true)));
+    let written = fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
     written.map_err(CliError::io(format!("write to {}", folder.display())))
 }
 
+fn with_manual(command: Command) -> Command {
+    let mut help = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+    for (title, names) in GROUPS {
+        let _ = write!(help, "\n{title}:\n");
+        for found in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            let _ = writeln!(help, "  {:<13}{}", found.get_name(), found.get_about().unwrap_or_default());
+        }
+    }
+    let _ = write!(help, "\nOptions:\n{{options}}\n\nTo begin:\n  {TO_BEGIN}\n");
+    command.help_template(help).mut_subcommands(|command| with_examples(command, "verger"))
+}
+
 /// With the arguments of every command, which are otherwise left until one is run.
-fn whole() -> Command {
-    let mut command = args::command();
+fn whole(mut command: Command) -> Command {
     command.build();
     command
 }

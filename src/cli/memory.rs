@@ -154,9 +154,9 @@ impl Mind {
             through: Option<i64>,
         }
 
-        let shown =
-            memories.map(|(memory, through)| Ok(Shown { memory: self.store.keepsake(&self.agent, memory)?, through }));
-        let shown = shown.collect::<Result<Vec<_>>>()?;
+        let (memories, matches): (Vec<_>, Vec<_>) = memories.unzip();
+        let keepsakes = self.store.keepsakes(&self.agent, memories)?.into_iter();
+        let shown: Vec<_> = keepsakes.zip(matches).map(|(memory, through)| Shown { memory, through }).collect();
         if json {
             return print_json(&shown);
         } else if shown.is_empty() {
@@ -196,9 +196,8 @@ impl Mind {
         let last = self.store.memories(&self.agent, None, i64::MAX, 1)?.pop().map_or(0, |memory| memory.id);
         for first in (1..=last).step_by(EXPORT_PAGE as usize) {
             let page = self.store.memories(&self.agent, None, first + EXPORT_PAGE, EXPORT_PAGE)?;
-            for memory in page.into_iter().rev().filter(|memory| memory.id >= first) {
-                print_json(&self.store.keepsake(&self.agent, memory)?)?;
-            }
+            let page = page.into_iter().rev().filter(|memory| memory.id >= first).collect();
+            self.store.keepsakes(&self.agent, page)?.iter().try_for_each(print_json)?;
         }
         Ok(())
     }

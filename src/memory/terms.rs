@@ -36,8 +36,11 @@ pub fn kin(term: &str) -> Option<String> {
 }
 
 fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for c in text.nfkd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}')).nfc().flat_map(char::to_lowercase) {
+    let unaccented = || text.nfkd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}')).nfc().flat_map(char::to_lowercase);
+    // Unicode's tables take most of the time, and change nothing of ASCII.
+    let (plain, mut spaced) =
+        (if text.is_ascii() { text.to_ascii_lowercase() } else { unaccented().collect() }, String::new());
+    for c in plain.chars() {
         match c {
             // Thai, kana and ideographs are written without spaces, so each sign is a word.
             '\u{e01}'..='\u{e30}' | '\u{3041}'..='\u{9fff}' if c.is_alphanumeric() => spaced.extend([' ', c, ' ']),

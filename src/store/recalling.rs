@@ -1,5 +1,7 @@
 //! Finding an agent's memories, and the vectors that they are found by.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use super::database::Durability;
@@ -16,6 +18,9 @@ const VECTOR_PAGE: i64 = 200;
 const MAX_SOUL: i64 = 200;
 const MAX_STRONGEST: i64 = 8;
 const MAX_QUESTIONS: i64 = 3;
+
+/// The links of memories whose ids are this close are read in one statement.
+const NEAR_IDS: i64 = 16;
 
 impl Store {
     /// As `search_memory`, and what is found grows stronger.
@@ -56,16 +61,27 @@ impl Store {
         self.db.all(&query, params![owner, before, limit, cortex])
     }
 
-    pub fn keepsake(&self, owner: &Name, Memory { id, cortex, text, created_at, glow }: Memory) -> Result<Keepsake> {
-        let resonance = Some((glow.weight(Timestamp::now().into()) * 1e3).round() / 1e3);
-        Ok(Keepsake {
+    /// The same memories, with their links.
+    pub fn keepsakes(&self, owner: &Name, memories: Vec<Memory>) -> Result<Vec<Keepsake>> {
+        let (mut ids, mut links) =
+            (Vec::from_iter(memories.iter().map(|memory| memory.id)), BTreeMap::<i64, Vec<i64>>::new());
+        ids.sort_unstable();
+        let query = "SELECT memory, other FROM links WHERE owner = $1 AND memory BETWEEN $2 AND $3 ORDER BY memory DESC, other DESC";
+        for run in ids.chunk_by(|id, next| next - id <= NEAR_IDS) {
+            for (memory, other) in self.db.all(query, params![owner, run[0], run[run.len() - 1]])? {
+                links.entry(memory).or_default().push(other);
+            }
+        }
+        let now = Timestamp::now().into();
+        let keepsake = |Memory { id, cortex, text, created_at, glow }| Keepsake {
             id: Some(id),
             cortex,
             text,
             created_at: Some(created_at),
-            resonance,
-            links: self.links_of(owner, id, i64::MAX)?,
-        })
+            resonance: Some((glow.weight(now) * 1e3).round() / 1e3),
+            links: links.remove(&id).unwrap_or_default(),
+        };
+        Ok(memories.into_iter().map(keepsake).collect())
     }
 
     /// The next memories, in order of id, that this model has made no vector for. Those of any other model are erased.

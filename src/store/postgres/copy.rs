@@ -1,5 +1,6 @@
 //! Moves a team from a SQLite file into a PostgreSQL store that has not been used.
 
+use std::mem::take;
 use std::path::Path;
 
 use serde::Serialize;
@@ -12,7 +13,7 @@ use crate::store::sqlite::Sqlite;
 use crate::store::{Result, SHARED_MIGRATIONS, StoreError};
 
 /// How many rows travel together.
-const BATCH: u64 = 200;
+const BATCH: usize = 200;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Copied {
@@ -49,20 +50,11 @@ impl Admin {
         let columns: Vec<(String, bool)> =
             decoded(source.rows("SELECT name, type = 'INTEGER' FROM pragma_table_info($1)", params![table])?)?;
         let names = joined(columns.iter().map(|(name, _)| name), ", ");
-        let places = joined((1..=columns.len()).map(|number| format!("${number}")), ", ");
-        // One who has a login already is the same agent or person.
-        let known = "ON CONFLICT (name) DO UPDATE SET is_gone = 0 WHERE principals.is_agent = excluded.is_agent";
-        let insert = format!(
-            "INSERT INTO {table} ({names}) VALUES ({places}) {}",
-            if table == "principals" { known } else { "" }
-        );
         let place_of =
             |wanted: &str| columns.iter().position(|(name, _)| name == wanted).filter(|_| table == "messages");
         let searched = ["place", "refs", "text", "terms"].map(place_of);
 
-        let (mut rows, mut stored) = (0, 0);
-        let mut flush =
-            || self.0.flush().map(|answers| stored += answers.iter().map(|answer| answer.changed as u64).sum::<u64>());
+        let (mut rows, mut batch) = (0, Vec::new());
         source.each_row(&format!("SELECT {names} FROM {table}"), &[], &mut |mut values| {
             for (value, _) in values
                 .iter_mut()
@@ -77,15 +69,28 @@ impl Admin {
             {
                 values[terms] = Value::Text(message_terms(place, refs, text));
             }
-            self.0.run(&insert, &values)?;
+            batch.push(values);
             rows += 1;
-            if rows % BATCH == 0 { flush() } else { Ok(()) }
+            if batch.len() == BATCH { self.insert(table, &names, take(&mut batch)) } else { Ok(()) }
         })?;
-        flush()?;
-        if stored != rows {
-            return Err(damaged("a name is an agent's in one store and a person's in the other"));
+        self.insert(table, &names, batch).map(|()| Copied { table, rows })
+    }
+
+    /// In one statement, since the server sets up a table's checks and policies anew for each.
+    fn insert(&self, table: &str, columns: &str, rows: Vec<Vec<Value>>) -> Result<()> {
+        let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
+        let places =
+            |row| format!("({})", joined((1..=width).map(|column| format!("${}", row * width + column)), ", "));
+        // One who has a login already is the same agent or person.
+        let known = "ON CONFLICT (name) DO UPDATE SET is_gone = 0 WHERE principals.is_agent = excluded.is_agent";
+        let (count, if_known) = (rows.len(), if table == "principals" { known } else { "" });
+        let insert =
+            format!("INSERT INTO {table} ({columns}) VALUES {} {if_known}", joined((0..count).map(places), ", "));
+        if self.0.query(&insert, &Vec::from_iter(rows.into_iter().flatten()))?.changed == count {
+            Ok(())
+        } else {
+            Err(damaged("a name is an agent's in one store and a person's in the other"))
         }
-        Ok(Copied { table, rows })
     }
 }
 

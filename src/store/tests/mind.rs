@@ -167,7 +167,7 @@ fn a_formation_goes_in_order_resumes_and_links_the_answers_to_the_choice() {
     }
     let soul = dev.memories(dev.me(), Some(&Cortex::soul()), i64::MAX, 99).unwrap();
     assert_eq!((soul.len(), soul[5].text.as_str()), (6, "What I am called: Wren."));
-    assert_eq!(dev.keepsake(dev.me(), soul[0].clone()).unwrap().links, [5, 4, 3, 2, 1]);
+    assert_eq!(dev.keepsakes(dev.me(), soul.clone()).unwrap()[0].links, [5, 4, 3, 2, 1]);
     end_turn(dev, "Formed.");
     assert_eq!((texts(dev).as_str(), dev.chosen_role().unwrap()), ("", roles().pop()));
 }

@@ -48,7 +48,7 @@ impl TryFrom<String> for Pattern {
             return Err(BadPattern::NoTool);
         }
         let argument = (!matches!(argument, "" | "*")).then(|| Argument::new(argument)).transpose()?;
-        Ok(Self { tool: Glob::new(tool)?, argument, written: text.trim().to_owned() })
+        Ok(Self { tool: glob(tool).build()?, argument, written: text.trim().to_owned() })
     }
 }
 
@@ -63,10 +63,7 @@ impl Pattern {
         let Some(argument) = &self.argument else { return Some(call.tool.clone()) };
         let glob = if matches!(call.subject, Subject::Path(_)) { &argument.as_path } else { &argument.as_text }
             .compile_matcher();
-        readings(&call.subject)
-            .into_iter()
-            .find(|reading| glob.is_match(reading))
-            .map(|reading| reading.trim().to_owned())
+        readings(call).into_iter().find(|reading| glob.is_match(reading)).map(|reading| reading.trim().to_owned())
     }
 
     pub fn names(&self, tool: &str) -> bool {
@@ -83,11 +80,18 @@ impl Pattern {
 }
 
 impl Argument {
-    fn new(glob: &str) -> Result<Self, globset::Error> {
+    fn new(written: &str) -> Result<Self, globset::Error> {
         // `npm test:*` is Claude Code's older spelling of `npm test *`.
-        let text = glob.strip_suffix(":*").map_or_else(|| glob.to_owned(), |command| format!("{command} *"));
-        Ok(Self { as_text: Glob::new(&text)?, as_path: GlobBuilder::new(glob).literal_separator(true).build()? })
+        let text = written.strip_suffix(":*").map_or_else(|| written.to_owned(), |command| format!("{command} *"));
+        Ok(Self { as_text: glob(&text).build()?, as_path: glob(written).literal_separator(true).build()? })
     }
+}
+
+/// `*.ts{,x}` means what it does in a shell.
+fn glob(text: &str) -> GlobBuilder<'_> {
+    let mut builder = GlobBuilder::new(text);
+    builder.empty_alternates(true);
+    builder
 }
 
 /// Groups of patterns, compiled so that a call is matched against all of them at once.
@@ -154,18 +158,20 @@ impl PatternSet {
         let mut groups: BTreeSet<_> = tools.iter().flat_map(|&tool| &self.bare[tool]).copied().collect();
         if !tools.is_empty() && !self.arguments.is_empty() {
             let globs = if matches!(call.subject, Subject::Path(_)) { &self.paths } else { &self.texts };
-            let matched = readings(&call.subject)
-                .into_iter()
-                .flat_map(|reading| globs.matches(reading))
-                .map(|glob| self.arguments[glob]);
+            let matched =
+                readings(call).into_iter().flat_map(|reading| globs.matches(reading)).map(|glob| self.arguments[glob]);
             groups.extend(matched.filter(|(_, tool)| tools.contains(tool)).map(|(group, _)| group));
         }
         groups
     }
 }
 
-fn readings(subject: &Subject) -> Vec<String> {
-    match subject {
+fn readings(call: &ToolCall) -> Vec<String> {
+    match &call.subject {
+        // A search of a folder is one of all that it holds.
+        Subject::Path(path) if matches!(call.tool.as_str(), "Glob" | "Grep") => {
+            path_readings(path).into_iter().flat_map(|path| [format!("{path}/"), path]).collect()
+        }
         Subject::Command(line) => command_readings(line),
         Subject::Path(path) => path_readings(path),
         Subject::Text(text) => vec![text.clone()],
@@ -242,6 +248,12 @@ mod tests {
             "git commit -m \"$(cat <<'EOF'\nit's done; rm x\nEOF\n)\"",
             "cat <<EOF >x\nit's\nEOF\ngit commit",
             "make 2>&1 && git commit",
+            "timeout -s KILL 60 git commit",
+            "env -u GH_TOKEN git commit",
+            "echo x | xargs -I {} git commit -m {}",
+            "case $b in main) git commit;; esac",
+            "/usr/bin/env /usr/bin/git commit",
+            "git -C app -c user.name=a --no-pager commit",
         ] {
             assert!(bash("Bash(git commit*)", line), "{line}");
         }
@@ -256,6 +268,8 @@ mod tests {
             "ls # ; git commit",
             "cat <<EOF\ngit commit\nEOF",
             "echo a \\; git commit",
+            "sudo -u ada echo git commit",
+            "git -C commit log",
         ] {
             assert!(!bash("Bash(git commit*)", line), "{line}");
         }
@@ -278,6 +292,13 @@ mod tests {
         assert!(edit("Edit(db/*.sql)", "db/a.sql") && edit("Edit(~/.bashrc)", "/home/agent/.bashrc"));
         assert!(!edit("Edit(db/*.sql)", "/workspace/db/old/a.sql"));
         assert!(!edit("Edit(db/*.sql)", "/workspace2/db/a.sql"));
+    }
+
+    #[test]
+    fn a_search_of_a_folder_matches_what_it_holds_and_an_alternative_can_be_empty() {
+        let grep = |path: &str| matches("Grep(vendor/**)", "Grep", Subject::Path(path.to_owned()));
+        assert_eq!(["vendor", "/workspace/vendor/", "vendor/a", "vendors"].map(grep), [true, true, true, false]);
+        assert!(edit("Edit(*.ts{,x})", "a.ts") && edit("Edit(*.ts{,x})", "a.tsx"));
     }
 
     #[test]

@@ -10,11 +10,14 @@ const PREFIXES: [&str; 19] = [
     "!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "env", "exec", "command", "nohup", "nice",
     "sudo", "timeout", "xargs", "stdbuf",
 ];
+const GIT_OPTIONS_WITH_VALUE: [&str; 5] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace"];
+/// The most readings of one command that begin among its wrappers.
+const MAX_STARTS: usize = 5;
 /// Substitutions nested deeper than this are read as part of the one around them.
 const MAX_DEPTH: usize = 16;
 
 /// Each simple command of the line, with single spaces between its words: as written, and again
-/// without each assignment or wrapper that leads it.
+/// without each assignment or wrapper that leads it, and as [`plainly`] gives it.
 pub fn simple_commands(line: &str) -> Vec<String> {
     let mut reader = Reader { chars: line.chars().peekable(), commands: Vec::new(), heredocs: Vec::new() };
     reader.list(None, 0);
@@ -46,7 +49,8 @@ impl Reader<'_> {
                 '#' if word.is_empty() => while self.chars.next_if(|&c| c != '\n').is_some() {},
                 '<' if self.chars.next_if_eq(&'<').is_some() => self.heredoc_delimiter(),
                 ' ' | '\t' | '\r' => words.push(take(&mut word)),
-                '\n' | ';' | '|' | '&' if !redirects => {
+                // A `)` that closes nothing ends a pattern of `case`.
+                '\n' | ';' | '|' | '&' | ')' if !redirects => {
                     words.push(take(&mut word));
                     self.command(take(&mut words));
                     if c == '\n' {
@@ -100,17 +104,48 @@ impl Reader<'_> {
 
     fn command(&mut self, mut words: Vec<String>) {
         words.retain(|word| !word.is_empty());
-        let is_prefix = |word: &&String| PREFIXES.contains(&word.as_str());
-        // Assignments, and a wrapper's options and durations.
-        let is_setting =
-            |word: &&String| word.contains('=') || word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-        let leading = words.iter().take_while(|word| is_prefix(word) || is_setting(word)).count();
-        let wrappers = (0..leading).filter(|&index| is_prefix(&&words[index])).take(4);
-        let mut starts: Vec<_> = [0].into_iter().chain(wrappers).chain([leading]).collect();
-        starts.dedup();
-        self.commands
-            .extend(starts.into_iter().filter(|&start| start < words.len()).map(|start| words[start..].join(" ")));
+        let starts = starts_in(&words);
+        for command in starts.into_iter().map(|start| &words[start..]) {
+            self.commands.push(command.join(" "));
+            self.commands.extend(plainly(command));
+        }
     }
+}
+
+/// The places at which a command may begin: the first word, each wrapper, and what follows them.
+fn starts_in(words: &[String]) -> Vec<usize> {
+    let mut starts = Vec::new();
+    for (place, word) in words.iter().enumerate() {
+        // Assignments, and a wrapper's options and durations.
+        let is_setting = word.contains('=') || word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        // Only the wrapper knows whether its option takes a value, as in `sudo -u ada`.
+        let may_be_value = place > 0 && words[place - 1].starts_with('-') && !words[place - 1].contains('=');
+        let is_last = !is_setting && !may_be_value && !PREFIXES.contains(&program(word));
+        if is_last || (place == 0 || !is_setting) && starts.len() < MAX_STARTS {
+            starts.push(place);
+        }
+        if is_last {
+            break;
+        }
+    }
+    starts
+}
+
+/// The command without its program's folder, and without the options that git takes before its verb, if it has either.
+fn plainly(command: &[String]) -> Option<String> {
+    let (name, mut rest) =
+        command.split_first().filter(|(first, _)| !first.contains('=')).map(|(first, rest)| (program(first), rest))?;
+    while let ("git", [option, after @ ..]) = (name, rest)
+        && option.starts_with('-')
+    {
+        rest = after.get(usize::from(GIT_OPTIONS_WITH_VALUE.contains(&option.as_str()))..)?;
+    }
+    let words = [name].into_iter().chain(rest.iter().map(String::as_str));
+    (name != command[0] || rest.len() + 1 < command.len()).then(|| Vec::from_iter(words).join(" "))
+}
+
+fn program(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
 }
 
 #[cfg(test)]

@@ -22,8 +22,8 @@ pub struct Reminded {
     holding: BTreeSet<String>,
     /// The calls that they held. Those did not run, so they neither succeeded nor failed.
     held_calls: BTreeSet<String>,
-    /// Habits that owe the retry of a held call a free pass.
-    released: BTreeSet<String>,
+    /// Habits that owe the retry of a held call a free pass, until a turn is completed.
+    pub released: BTreeSet<String>,
     /// A call of this batch is held for approval.
     pub awaits_approval: bool,
 }

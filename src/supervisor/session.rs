@@ -208,6 +208,7 @@ impl Supervisor {
                 self.count_handoff_step()
             }
             (TurnEnd::Completed { final_text }, _) => {
+                self.reminded.released.clear();
                 let unprompted_since = (turn.cause != Cause::Mail).then_some(turn.began_at);
                 self.come_to_rest(Some(Change::TurnCompleted { final_text, unprompted_since }));
             }

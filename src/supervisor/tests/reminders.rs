@@ -64,6 +64,17 @@ fn a_held_call_is_let_through_once_and_is_no_failure() {
 }
 
 #[test]
+fn a_held_call_that_is_given_up_leaves_no_pass_for_a_later_turn() {
+    let mut world = with_habits(vec![habit("a", Trigger::Before, Repeat::Always)]);
+    for _ in 0..2 {
+        assert!(told(&world.hook(Thread::Main, HookKind::Before(call("Bash"), None))).contains("HABIT-a"));
+        world.boundary(&["Bash"]);
+        world.complete();
+        world.mail();
+    }
+}
+
+#[test]
 fn calls_are_not_watched_unless_a_habit_holds_them() {
     assert!(!with_habits(vec![habit("a", Trigger::After, Repeat::Always)]).actions.contains(&Action::WatchCalls));
 }

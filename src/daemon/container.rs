@@ -97,17 +97,23 @@ impl Keeper {
         self.place.workshop.network.send_replace(network.clone());
     }
 
-    /// Beside the session, or with none. A run is skipped while the last goes on, or the sandbox is not ready.
+    /// Beside the session, or with none. A run is skipped while the last goes on, or the workspace is not ready.
     pub fn run_command(&mut self, DueCommand { key, command }: DueCommand, launch: &Launch) {
         self.commands.retain(|_, run| !run.is_finished());
         let (place, launch) = (self.place.clone(), launch.clone());
         self.commands.entry(key.clone()).or_insert_with(|| {
             tokio::spawn(async move {
-                if place.preparer.next_step(&launch).await != Ok(None) {
-                    return;
-                }
                 let shown = first_line(&command.join(" "), 60);
-                let outcome = match place.workshop.run(&launch, &key, command, COMMAND_PATIENCE, false).await {
+                let ran = match place.preparer.ready_for_job(&launch).await {
+                    Ok(true) => place
+                        .workshop
+                        .run(&launch, &key, command, COMMAND_PATIENCE, false)
+                        .await
+                        .map_err(|error| error.to_string()),
+                    Ok(false) => return,
+                    Err(error) => Err(error),
+                };
+                let outcome = match ran {
                     // grep and `gh pr checks` exit with 1 to give an answer.
                     Ok(ran) if ran.code == Some(0) || ran.code == Some(1) && ran.complaint.trim().is_empty() => {
                         Ok(ran.output)

@@ -166,6 +166,8 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     daemon.settle_role();
     daemon.embed_memories();
     daemon.handle(Event::Tick);
+    // Deadlines are due even while it waits for its sandbox.
+    daemon.read_inbox();
     daemon.report();
 
     let watchdog = service::watchdog_period();

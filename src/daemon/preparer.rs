@@ -31,7 +31,7 @@ struct Attempt {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+enum Step {
     Image,
     Workspace,
 }
@@ -41,8 +41,18 @@ impl Preparer {
         Self { workshop, inputs, attempt: Arc::default() }
     }
 
+    /// For a job beside the session, which nothing else may start Podman or renew the image for. The workspace is left to
+    /// the session's launch, so this says whether that is ready.
+    pub async fn ready_for_job(&self, launch: &Launch) -> Result<bool, String> {
+        self.workshop.engine.connect().await.map_err(|error| error.to_string())?;
+        if !launch.recipes.is_empty() {
+            build(&self.workshop, launch).await?;
+        }
+        Ok(self.next_step(launch).await.map_err(|wait| wait.detail)?.is_none())
+    }
+
     /// The first step that is still to be done.
-    pub async fn next_step(&self, launch: &Launch) -> Result<Option<Step>, Wait> {
+    async fn next_step(&self, launch: &Launch) -> Result<Option<Step>, Wait> {
         let Workshop { home, agent, engine, .. } = &*self.workshop;
         let is_built = async { engine.is_extended(&launch.image, &launch.recipes, &home.image_name(agent)).await };
         if !launch.recipes.is_empty() && !is_built.await.map_err(|error| Wait::new(WaitReason::Podman, error))? {

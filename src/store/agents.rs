@@ -115,6 +115,9 @@ impl Store {
 }
 
 impl Write<'_> {
+    pub(super) fn dismiss(&self, command: i64) -> Result<()> {
+        self.db.run("DELETE FROM commands WHERE agent = $1 AND id = $2", params![self.me, command])
+    }
     pub(super) fn introduce(&self, name: &Name, voice: Voice) -> Result<()> {
         let upsert = "INSERT INTO principals (name, is_agent) VALUES ($1, $2)
                       ON CONFLICT (name) DO UPDATE SET is_agent = $2, is_gone = 0";

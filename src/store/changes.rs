@@ -72,9 +72,7 @@ impl Write<'_> {
                     .map_or(Ok(()), |(text, since)| self.follow_up(&text, since))
             }
             Change::HandedOff(handoff) => self.update_session("handoff", Json(handoff)),
-            Change::Dismissed(command) => {
-                self.db.run("DELETE FROM commands WHERE agent = $1 AND id = $2", params![self.me, command])
-            }
+            Change::Dismissed(command) => self.dismiss(*command),
             Change::Acquitted => {
                 let update = "UPDATE deliveries SET strikes = 0 WHERE recipient = $1 AND strikes > 0";
                 self.db.run(update, params![self.me])

@@ -207,11 +207,11 @@ impl Write<'_> {
 
     fn require_room(&self, live: i64, depth: i64) -> Result<()> {
         let limit = if depth > MAX_DEPTH {
-            "instances go only 3 deep, so do this part yourself"
+            format!("instances go only {MAX_DEPTH} deep, so do this part yourself")
         } else if live >= MAX_LIVE {
-            "8 instances are running on this budget already; wait for one to end"
+            format!("{MAX_LIVE} instances are running on this budget already; wait for one to end")
         } else if self.next_hop()? > MAX_HOPS {
-            "agents have only been passing this on, with no other work"
+            "agents have only been passing this on, with no other work".to_owned()
         } else {
             return Ok(());
         };

@@ -23,7 +23,7 @@ impl Store {
     ) -> Result<(Recovered, Resumption)> {
         self.write(Durability::Crash, |write| {
             let ended = write.session()?;
-            write.db.run("DELETE FROM commands WHERE agent = $1 AND id = $2", params![write.me, clearing.command])?;
+            clearing.command.map_or(Ok(()), |command| write.dismiss(command))?;
             if clearing.blame == Blame::Input {
                 write.strike_unseen()?;
             }
@@ -153,9 +153,8 @@ impl Write<'_> {
             return Ok(());
         }
         self.update_session("unfinished", false)?;
-        // No turn will see these now, so no schedule is to wait for that.
-        let forget = "UPDATE schedules SET message = NULL WHERE owner = $1 AND message = $2";
-        self.unseen()?.iter().try_for_each(|id| self.db.run(forget, params![self.me, id]))?;
+        // Otherwise the next session would be given them as new work, and a schedule would wait for that.
+        self.mark_seen(&self.unseen()?)?;
         self.record(&Activity::Interrupted { by: Some(by.clone()) })?;
         self.answer_people(Voice::Supervisor, notices::stopped_before_answer)?;
         self.tell(self.me, Voice::Supervisor, &notices::stopped_you(by), None, Urgency::Later).map(drop)

@@ -81,7 +81,7 @@ pub enum Refusal {
     #[error("{0} is not an agent that can be started")]
     NotStartable(Name),
     #[error("{0}")]
-    InstanceLimit(&'static str),
+    InstanceLimit(String),
     #[error("the allowance must be above zero and below the {0} that is left of your budget")]
     BadAllowance(Usd),
 }

@@ -164,7 +164,8 @@ impl Account {
         let is_spent = self.left() == Usd(0);
         let spent = match (self.team_cap, self.team_spent) {
             _ if is_spent && self.name.is_instance() => {
-                return Some(Wait::new(WaitReason::Budget, "its allowance is spent"));
+                let rest = if self.spent < self.limit { " or lent to its own instances" } else { "" };
+                return Some(Wait::new(WaitReason::Budget, format!("its allowance is spent{rest}")));
             }
             _ if is_spent && self.lent > Usd(0) => format!("what its instances leave of today's {}", self.limit),
             _ if is_spent => format!("today's {}", self.limit),

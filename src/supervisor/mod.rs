@@ -332,7 +332,10 @@ impl Supervisor {
             Deadline::Sleep => self.live.sleepy = true,
             Deadline::Stall => self.on_stall(),
             Deadline::Wait => self.end_wait(),
-            Deadline::News if self.live.turn.is_none() && self.live.background == 0 => self.save(Change::Rested),
+            Deadline::News if self.live.turn.is_none() && self.live.background == 0 => {
+                self.save(Change::Unfinished(self.session.unfinished));
+                self.save(Change::Rested);
+            }
             Deadline::Restart | Deadline::News | Deadline::Alert => {}
             Deadline::Stop => self.exit(),
         }

@@ -12,7 +12,7 @@ impl Supervisor {
             (Phase::Ended, _) => (State::Stopped, None),
             _ if wait.is_some() => (State::Waiting, None),
             (Phase::Dirty(_) | Phase::Clearing(_), _) if self.transit != State::Starting => (self.transit, None),
-            (Phase::Asleep, _) if !self.inbox.wakes() && !self.session.unfinished => (State::Asleep, None),
+            (Phase::Asleep, _) if !self.has_work() => (State::Asleep, None),
             (Phase::Dirty(_) | Phase::Clearing(_) | Phase::Asleep | Phase::Starting, _) => (State::Starting, restart()),
             (Phase::Awake, _) => self.awake_status(),
         };

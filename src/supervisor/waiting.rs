@@ -44,7 +44,9 @@ impl Supervisor {
     }
 
     pub(super) fn on_inbox(&mut self, inbox: Inbox) {
-        if inbox.over_budget.is_none() && self.waits_for(WaitReason::Budget) {
+        // With another cause it begins anew, and that ends an instance which will get nothing back from its own.
+        let cause = |wait: &Option<Wait>| wait.as_ref().map(|wait| wait.detail.clone());
+        if self.waits_for(WaitReason::Budget) && cause(&inbox.over_budget) != cause(&self.wait) {
             self.end_wait();
         }
         match inbox.next_due {

@@ -148,3 +148,19 @@ fn a_scheduled_command_that_is_quiet_or_fails_wakes_nobody_and_ends_with_its_dae
         (!podman(&["ps", "--all", "--format={{.Names}}"]).stdout.contains(&team.container("dev"))).then_some(())
     });
 }
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn a_sleeping_agents_command_brings_back_podmans_service_and_its_image() {
+    let team = Team::new();
+    team.write("agents/dev/Containerfile", "RUN echo MARK-built >/built");
+    team.agent("dev", "[[schedule]]\nevery = \"1s\"\ncommand = [\"sh\", \"-c\", \"test ! -e wanted || cat /built\"]");
+    team.ok(&["start", "dev"]);
+    let image = team.home.image_name(&verger::message::Name::agent("dev").unwrap());
+    assert_eq!(podman(&["untag", &image, &image]).code, 0);
+    assert!(team.kill(Victim::PodmanService));
+    team.write("state/agents/dev/workspace/wanted", "");
+    assert_has(team.request().news(), "MARK-built");
+    team.ok(&["stop", "dev"]);
+    assert_eq!(podman(&["untag", &image, &image]).code, 0);
+}

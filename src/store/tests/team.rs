@@ -512,3 +512,15 @@ fn a_name_can_be_written_as_a_mention_anywhere() {
     assert_eq!(store.ada.send(&keyed).unwrap().id, store.ada.send(&keyed).unwrap().id);
     assert_eq!((texts(&store.dev).as_str(), read(&store.dev, within("@ada")).as_str()), ("Hello.", "Hello."));
 }
+
+#[test]
+fn work_that_is_interrupted_before_the_model_answers_does_not_come_back_with_the_next_session() {
+    let store = Fixture::new();
+    let id = store.send();
+    store.collect();
+    let transcript = Transcript { begun: true, messages: [id].into(), whole: true, is_missing: false };
+    let ending = Some(Ending::Reconstruct { why: String::new(), carry_on: false });
+    store.dev.recover(&Clearing { stopped_by: Some(name("ada")), ..Clearing::default() }, &transcript, RICH).unwrap();
+    let (next, _) = store.dev.recover(&Clearing { ending, ..Clearing::default() }, &transcript, RICH).unwrap();
+    assert!(!next.inbox.wakes() && !next.session.unfinished);
+}

@@ -58,6 +58,16 @@ fn background_work_holds_off_sleep_and_new_settings() {
 }
 
 #[test]
+fn background_work_that_ends_with_no_turn_leaves_nothing_unfinished() {
+    let mut world = World::working(policy());
+    world.session(SessionEvent::Background(1));
+    world.complete();
+    world.session(SessionEvent::Background(0));
+    world.pass(MINUTE);
+    assert!(!world.session.unfinished);
+}
+
+#[test]
 fn background_work_that_a_death_cuts_short_is_taken_up_again() {
     let mut world = World::working(policy());
     world.session(SessionEvent::Background(1));

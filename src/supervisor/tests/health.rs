@@ -146,6 +146,19 @@ fn a_new_key_ends_the_wait_for_one() {
 }
 
 #[test]
+fn a_wait_for_the_budget_is_recorded_again_when_its_cause_changes() {
+    let mut world = World::new(policy());
+    let recorded = ["lent", "lent", "spent"].map(|cause| {
+        world.inbox.over_budget = Some(Wait::new(WaitReason::Budget, cause));
+        world
+            .mail()
+            .iter()
+            .any(|action| matches!(action, Action::Save(Change::Record(crate::event::Activity::Waiting { .. }))))
+    });
+    assert_eq!((recorded, world.state()), ([true, false, true], State::Waiting));
+}
+
+#[test]
 fn a_spent_budget_starts_no_container_and_troubles_no_idle_agent() {
     let mut world = World::new(policy());
     world.inbox.over_budget = Some(Wait { until: Some(Moment(0) + DAY), ..Wait::new(WaitReason::Budget, "spent") });

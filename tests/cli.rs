@@ -274,6 +274,10 @@ fn a_token_stays_with_its_repository_and_a_new_team_changes_no_other_agent() {
     );
     assert_eq!(team.run(&["new", "--team", "--repo", "https://github.com/acme/app"]).code, 73);
 
+    team.env.push(("GH_TOKEN", "a-personal-one".into()));
+    assert_has(team.ok(&["new", "helper", "--repo", "https://github.com/acme/app"]), "save another there");
+    assert_eq!(launch(&team, "qa").secrets, near.secrets);
+
     let mut older = Team::new();
     older.agent("dev", "");
     older.env.push(("GH_TOKEN", "made-up-token".into()));

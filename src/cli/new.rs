@@ -114,8 +114,9 @@ fn store_token(home: &Home, remote: &Remote) -> Result<Option<(&'static str, Pat
     let variable = Remote::tokens(remote.server.host())[0];
     let name = remote.url.split_once("://").unwrap_or_default().1.trim_end_matches(".git").replace(['/', ':'], "_");
     let file = home.config.join("tokens").join(name);
-    if file.exists() && env::var_os(variable).is_none() {
-        print(format!("The agents' token is the one in {}", file.display()))?;
+    // Other agents use it, and whatever is exported now may be the user's own.
+    if file.exists() {
+        print(format!("The agents' token is the one in {}; save another there to replace it", file.display()))?;
     } else if let Some((token, origin)) =
         obtain(variable, &format!("A token for the agents to push to {} with", remote.url))?
     {

@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::source::Source;
+use super::source::{Source, if_absent};
 use super::{BuildFile, ConfigError, Recipe};
 
 pub const CONTAINERFILE: &str = "Containerfile";
@@ -51,8 +51,8 @@ pub fn build_files(context: &Path) -> io::Result<Vec<BuildFile>> {
 
 fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = match fs::read_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        entries => entries?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,
+        Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,
+        Err(error) => if_absent::<Vec<_>>(folder, error)?,
     };
     paths.sort();
     Ok(paths)

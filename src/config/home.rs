@@ -9,6 +9,7 @@ use super::{Access, ConfigError, Host, Location, Server, StoreUrl, Team};
 use crate::message::{Name, nearest};
 
 pub const STORE_VARIABLE: &str = "VERGER_STORE";
+pub const SOCKET_VARIABLE: &str = "VERGER_PODMAN_SOCKET";
 
 /// Where one team's files are.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,18 +26,17 @@ pub struct Home {
 
 impl Home {
     pub fn from_env() -> Result<Self, ConfigError> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let user = env::home_dir().ok_or_else(|| ConfigError::plain("cannot find your home folder", "set HOME"))?;
         let store =
             env::var(STORE_VARIABLE).ok().filter(|url| !url.trim().is_empty()).map(StoreUrl::try_from).transpose();
         let store = store
             .map_err(|error| ConfigError::plain(format!("{STORE_VARIABLE}: {error}"), "correct it, or unset it"))?;
-        if let Some(root) = variable("VERGER_HOME") {
+        if let Some(root) = path_in("VERGER_HOME") {
             let root = path::absolute(&root).map_err(|error| ConfigError::unreadable(&root, &error))?;
             return Ok(Self { store, ..Self::at(&root, user) });
         }
-        let xdg = |name, default| variable(name).unwrap_or_else(|| user.join(default)).join("verger");
-        let (config, state) = (xdg("XDG_CONFIG_HOME", ".config"), xdg("XDG_STATE_HOME", ".local/state"));
+        let state = path_in("XDG_STATE_HOME").unwrap_or_else(|| user.join(".local/state"));
+        let (config, state) = (settings_folder(&user).join("verger"), state.join("verger"));
         Ok(Self { config, state, user, is_custom: false, store })
     }
 
@@ -67,6 +67,10 @@ impl Home {
 
     pub fn habit_folders(&self, name: &Name) -> [PathBuf; 2] {
         self.folders_of(name).map(|folder| folder.join("habits"))
+    }
+
+    pub fn default_key_file(&self) -> PathBuf {
+        self.config.join("api-key")
     }
 
     pub fn store_file(&self) -> PathBuf {
@@ -209,7 +213,17 @@ impl Home {
 /// Where the user's Podman and systemd listen. It need not exist.
 pub fn runtime_folder() -> PathBuf {
     let usual = || format!("/run/user/{}", rustix::process::getuid().as_raw()).into();
-    env::var_os("XDG_RUNTIME_DIR").map_or_else(usual, PathBuf::from)
+    path_in("XDG_RUNTIME_DIR").unwrap_or_else(usual)
+}
+
+/// Where all of the user's programs keep their settings.
+pub fn settings_folder(user_home: &Path) -> PathBuf {
+    path_in("XDG_CONFIG_HOME").unwrap_or_else(|| user_home.join(".config"))
+}
+
+/// An empty variable counts as unset.
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 fn short_hash(path: &Path) -> String {

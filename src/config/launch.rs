@@ -15,12 +15,11 @@ use super::shares::{BadShare, Guarded};
 use super::source::{Source, read_text};
 use super::values::Variable;
 use super::{
-    ConfigError, DEFAULT_IMAGE, Endpoint, GITHUB, HOME, KIT, LOCAL_HOSTS, Launch, Limits, McpServer, Mount, Network,
-    Remote, Repo, Secrets, WORKSPACE,
+    ConfigError, DEFAULT_IMAGE, Endpoint, GITHUB, HOME, KIT, LOCAL_HOSTS, Launch, Limits, MAX_FORWARDS, McpServer,
+    Mount, Network, Remote, Repo, Secrets, WORKSPACE,
 };
 
 const DEFAULT_TOOLS: [&str; 9] = ["Bash", "Read", "Edit", "Write", "Glob", "Grep", "Agent", "Skill", "TaskStop"];
-const MAX_FORWARDS: usize = 64;
 
 impl File {
     /// Each with whether it is writable.
@@ -32,6 +31,14 @@ impl File {
 
     pub fn secret_files(&self, user_home: &Path) -> impl Iterator<Item = (&Variable, PathBuf)> {
         self.keys.sandbox.secrets.iter().map(move |(name, path)| (name, self.source.resolve(path.get_ref(), user_home)))
+    }
+
+    fn token_for(&self, host: &str) -> Option<&'static str> {
+        Remote::tokens(host).iter().copied().find(|name| self.has_secret(name))
+    }
+
+    fn has_secret(&self, name: &str) -> bool {
+        self.keys.sandbox.secrets.contains_key(&Variable(name.to_owned()))
     }
 }
 
@@ -52,11 +59,12 @@ impl Files<'_> {
         let setup =
             if has_own_place { self.agent.keys.sandbox.setup.as_ref() } else { self.get(|keys| &keys.sandbox.setup) };
         let mut secrets = self.secrets()?;
-        // `gh` looks for the token of any server but github.com under this name.
-        if let Some(token) =
-            git_token.filter(|_| host_of(repo.as_ref()) != GITHUB).and_then(|name| secrets.0.get(name).cloned())
-        {
-            secrets.0.entry("GH_ENTERPRISE_TOKEN".to_owned()).or_insert(token);
+        if let Some(foreign) = self.foreign_token(repo.as_ref()) {
+            secrets.0.remove(foreign);
+        }
+        if let Some(token) = git_token.and_then(|name| secrets.0.get(name).cloned()) {
+            let where_gh_looks = if host_of(repo.as_ref()) == GITHUB { "GH_TOKEN" } else { "GH_ENTERPRISE_TOKEN" };
+            secrets.0.entry(where_gh_looks.to_owned()).or_insert(token);
         }
         Ok(Launch {
             model: self.get(|keys| &keys.model).map_or("sonnet", |model| &model.0).to_owned(),
@@ -148,20 +156,19 @@ impl Files<'_> {
 
     /// A token of the team's is for the team's server, and does not follow an agent to another.
     fn git_token(&self, repo: Option<&Repo>) -> Option<&'static str> {
-        let teams = self
-            .team
-            .keys
-            .sandbox
-            .repo
-            .as_ref()
-            .and_then(|written| Remote::parse(written.get_ref())?.ok())
-            .map(Repo::Remote);
-        let files = [Some(&self.agent), (host_of(teams.as_ref()) == host_of(repo)).then_some(&self.team)];
-        let has = |file: &File, name: &str| file.keys.sandbox.secrets.contains_key(&Variable(name.to_owned()));
-        files
-            .into_iter()
-            .flatten()
-            .find_map(|file| Remote::tokens(host_of(repo)).iter().copied().find(|name| has(file, name)))
+        let host = host_of(repo);
+        self.agent.token_for(host).or_else(|| self.team.token_for(host).filter(|_| self.teams_host() == host))
+    }
+
+    /// The team's token, if `gh` would take it to GitHub from an agent that works elsewhere than the team.
+    fn foreign_token(&self, repo: Option<&Repo>) -> Option<&'static str> {
+        let teams = Some(self.teams_host()).filter(|host| host != GITHUB && host != host_of(repo))?;
+        self.team.token_for(&teams).filter(|name| !self.agent.has_secret(name))
+    }
+
+    fn teams_host(&self) -> String {
+        let remote = self.team.keys.sandbox.repo.as_ref().and_then(|written| Remote::parse(written.get_ref())?.ok());
+        host_of(remote.map(Repo::Remote).as_ref()).to_owned()
     }
 
     fn secrets(&self) -> Result<Secrets, ConfigError> {

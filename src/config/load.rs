@@ -189,7 +189,7 @@ impl<'a> Files<'a> {
         let key_file = self.find(|keys| &keys.api.key_file).map(|(path, source)| source.resolve(path, &self.home.user));
         Api {
             base_url: self.get(|keys| &keys.api.base_url).map_or("https://api.anthropic.com", |url| &url.0).to_owned(),
-            key_file: key_file.unwrap_or_else(|| self.home.config.join("api-key")),
+            key_file: key_file.unwrap_or_else(|| self.home.default_key_file()),
             server_tools: self.get(|keys| &keys.api.server_tools).copied().unwrap_or(false),
         }
     }

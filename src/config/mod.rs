@@ -25,10 +25,10 @@ mod values;
 
 pub use edit::RepoSetUp;
 pub use error::ConfigError;
-pub use home::{Home, STORE_VARIABLE, runtime_folder};
+pub use home::{Home, SOCKET_VARIABLE, STORE_VARIABLE, runtime_folder, settings_folder};
 pub use key::{ApiKey, KeyError, save_privately};
 pub use load::Sources;
-pub use network::{BadHost, Endpoint, Grant, HostRule, LOCAL_HOSTS, MODEL_PORT, Network, PROXY_PORT};
+pub use network::{BadHost, Endpoint, Grant, HostRule, LOCAL_HOSTS, MAX_FORWARDS, MODEL_PORT, Network, PROXY_PORT};
 pub use prices::{Price, Prices};
 pub use repo::{GITHUB, Remote, Repo};
 pub use schedule::{Errand, Schedule};

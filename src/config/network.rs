@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 /// Where the gateway listens on the container's own loopback: for model requests, and as a proxy.
 pub const MODEL_PORT: u16 = 4819;
 pub const PROXY_PORT: u16 = 4820;
+/// The most ports that one agent has forwarded.
+pub const MAX_FORWARDS: usize = 64;
 /// Clients reach these without a proxy, so that an agent can use servers of its own.
 pub const LOCAL_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 const WEB_PORTS: [u16; 2] = [80, 443];

@@ -60,7 +60,7 @@ impl Guarded {
         let shares: Vec<_> = files().flat_map(|file| file.shares(&home.user)).collect();
         Self {
             state: real(&home.state),
-            keys: trails(keys.chain([home.config.join("api-key")])),
+            keys: trails(keys.chain([home.default_key_file()])),
             logins: trails(
                 fs::read_dir(home.credentials())
                     .into_iter()
@@ -91,7 +91,7 @@ impl Guarded {
         let mut engines = ["podman", "systemd", "bus", "containers", "libpod"]
             .map(|name| runtime.join(name))
             .into_iter()
-            .chain(env::var_os("VERGER_PODMAN_SOCKET").map(|path| real(path.as_ref())));
+            .chain(env::var_os(super::SOCKET_VARIABLE).map(|path| real(path.as_ref())));
         let exposed = if self.keys.iter().any(holds) {
             "the model key"
         } else if overlaps(&self.state) {

@@ -13,6 +13,17 @@ use crate::message::nearest;
 /// The largest configuration file of any kind, in bytes.
 pub const MAX_FILE: u64 = 1024 * 1024;
 
+/// What does not exist is empty. A link whose target has gone is not: its settings would vanish unnoticed.
+pub fn if_absent<T: Default>(path: &Path, error: io::Error) -> io::Result<T> {
+    match (error.kind(), std::fs::read_link(path)) {
+        (io::ErrorKind::NotFound, Ok(target)) => {
+            Err(io::Error::other(format!("it is a link to {}, which does not exist", target.display())))
+        }
+        (io::ErrorKind::NotFound, Err(_)) => Ok(T::default()),
+        _ => Err(error),
+    }
+}
+
 #[derive(Debug)]
 pub struct Source {
     pub path: PathBuf,
@@ -22,9 +33,8 @@ pub struct Source {
 impl Source {
     /// A file that does not exist reads as an empty one.
     pub fn read(path: PathBuf) -> Result<Self, ConfigError> {
-        match read_text(&path) {
+        match read_text(&path).or_else(|error| if_absent(&path, error)) {
             Ok(text) => Ok(Self { path, text }),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self { path, text: String::new() }),
             Err(error) => Err(ConfigError::unreadable(&path, &error)),
         }
     }

@@ -138,8 +138,15 @@ fn no_agent_is_shown_another_agents_key_or_secret_or_what_its_image_is_built_fro
 
 #[test]
 fn a_link_that_passes_through_what_an_agent_can_write_is_refused_even_if_it_dangles() {
-    for (link, via) in [("agents/dev/role.md", "app/ROLE.md"), ("agents/dev/skills", "app/skills")] {
-        let (root, _) = load(&[("../app/x", ""), ("../private/one/x", ""), (AGENT, "sandbox.workspace = \"~/app\"")]);
+    for (link, via) in
+        [("agents/qa/role.md", "app/ROLE.md"), ("agents/dev/role.md", "app/x"), ("agents/dev/skills", "app/skills")]
+    {
+        let (root, _) = load(&[
+            ("../app/x", ""),
+            ("../private/one/x", ""),
+            ("agents/qa/agent.toml", ""),
+            (AGENT, "sandbox.workspace = \"~/app\""),
+        ]);
         let home = Home::at(&root.path().join("my équipe"), root.path().to_owned());
         std::os::unix::fs::symlink(root.path().join(via), home.config.join(link)).unwrap();
         std::os::unix::fs::symlink(root.path().join("private"), root.path().join("app/skills")).unwrap();
@@ -251,4 +258,27 @@ fn a_key_is_read_as_people_save_it_and_is_never_shown() {
     assert!(matches!(ApiKey::parse("export KEY=x", "here"), Err(KeyError::Malformed(_))));
     assert!(matches!(ApiKey::parse("sk-ant-oat01-x", "here"), Err(KeyError::Subscription(_))));
     assert!(matches!(ApiKey::read(Path::new("/no/such/file")), Err(KeyError::Missing(_))));
+}
+
+#[test]
+fn gh_gets_the_token_for_its_own_server_and_never_another_servers() {
+    let names = |team: &str, own: &str| {
+        let secrets = config(&[("verger.toml", team), (AGENT, own), ("token", "made-up")]).launch.secrets;
+        crate::message::joined(secrets.0.keys(), " ")
+    };
+    let company = "sandbox = { repo = 'https://ghe.example/a/b', secrets.GH_TOKEN = 'token' }";
+    assert_eq!(names(company, ""), "GH_ENTERPRISE_TOKEN GH_TOKEN");
+    assert_eq!(names(company, "sandbox.repo = 'https://github.com/a/b'"), "");
+    assert_eq!(names("sandbox.secrets.GIT_TOKEN = 'token'", ""), "GH_TOKEN GIT_TOKEN");
+}
+
+#[test]
+fn a_link_to_something_that_has_moved_is_not_taken_for_empty() {
+    for link in ["verger.toml", "habits", "agents/dev/role.md", "agents/dev/habits/mine.toml"] {
+        let (root, _) = load(&[("agents/dev/habits/other.toml", "")]);
+        let home = Home::at(&root.path().join("my équipe"), root.path().to_owned());
+        std::os::unix::fs::symlink("moved", home.config.join(link)).unwrap();
+        let error = home.load_agent(&Name::agent("dev").unwrap()).unwrap_err().to_string();
+        assert!(error.contains(link) && error.contains("a link to moved"), "{error}");
+    }
 }

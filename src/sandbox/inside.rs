@@ -25,7 +25,7 @@ pub const COMMAND: &str = "listen-inside";
 pub static HELPER: OnceLock<PathBuf> = OnceLock::new();
 
 /// The most ports that are bound at once.
-const MAX_PORTS: usize = 64;
+const MAX_PORTS: usize = crate::config::MAX_FORWARDS;
 
 /// Gives a non-blocking listener for each port, in order.
 pub async fn listen(container_pid: u32, ports: &[u16]) -> io::Result<Vec<TcpListener>> {

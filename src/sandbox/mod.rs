@@ -23,7 +23,6 @@ pub use host::Host;
 use podman_api::Podman;
 use podman_api::opts::{ContainerDeleteOpts, ContainerWaitOpts};
 use serde::Deserialize;
-pub use service::SOCKET_VARIABLE;
 pub use spec::{Spec, Volume};
 
 use self::wire::Wire;

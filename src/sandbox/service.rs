@@ -12,8 +12,8 @@ use tokio::net::UnixStream;
 use tokio::process::Command;
 
 use super::{Result, SandboxError};
+use crate::config::{SOCKET_VARIABLE, runtime_folder};
 
-pub const SOCKET_VARIABLE: &str = "VERGER_PODMAN_SOCKET";
 /// A service that verger started ends when it has been unused for this many seconds.
 const IDLE_SECONDS: &str = "--time=3600";
 const START_PATIENCE: Duration = Duration::from_secs(60);
@@ -41,7 +41,7 @@ pub async fn ensure(socket: &Path) -> Result<()> {
 }
 
 fn usual_socket() -> Option<PathBuf> {
-    let runtime = crate::config::runtime_folder();
+    let runtime = runtime_folder();
     runtime.is_dir().then(|| runtime.join("podman/podman.sock"))
 }
 

@@ -109,7 +109,8 @@ fn git_guards(checkout: &Mount) -> io::Result<Vec<Share>> {
     // It exists already, most likely. If it cannot be made, the agent cannot make it either.
     let _ = rustix::fs::mkdirat(&folder, "hooks", Mode::from_raw_mode(0o755));
     let mut guarded: Vec<_> = GIT_GUARDED.iter().map(|name| format!(".git/{name}")).collect();
-    guarded.extend(named_by(&read_config(&folder).unwrap_or_default(), &checkout.source));
+    let user_home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
+    guarded.extend(named_by(&read_config(&folder).unwrap_or_default(), &checkout.source, &user_home));
     guarded.sort();
     guarded.dedup();
     let guards = guarded.iter().filter_map(|path| part(path, false).transpose());
@@ -123,17 +124,24 @@ fn read_config(git: &OwnedFd) -> Option<String> {
 
 /// The entries of the checkout that hold `core.hooksPath` and included files. Tools such as husky keep
 /// more hooks beside that path, so the whole entry is guarded.
-fn named_by(config: &str, checkout: &Path) -> Vec<String> {
+fn named_by(config: &str, checkout: &Path, user_home: &Path) -> Vec<String> {
     let entry = |(key, value): (&str, &str)| {
-        let path = Path::new(value.trim().trim_matches('"'));
-        let within = match key.trim().to_ascii_lowercase().as_str() {
-            "hookspath" => path.strip_prefix(checkout).unwrap_or(path),
-            "path" => path.strip_prefix(checkout).or(path.strip_prefix("..")).ok()?,
+        let mut path = match key.trim().to_ascii_lowercase().as_str() {
+            "hookspath" => checkout.to_owned(),
+            "path" => checkout.join(".git"),
             _ => return None,
         };
-        match within.components().find(|part| *part != Component::CurDir)? {
-            Component::Normal(entry) if entry != ".git" => Some(entry.to_str()?.to_owned()),
-            _ => None,
+        for (place, part) in Path::new(value.trim().trim_matches('"')).components().enumerate() {
+            match part {
+                Component::Normal(tilde) if place == 0 && tilde == "~" => user_home.clone_into(&mut path),
+                Component::ParentDir => drop(path.pop()),
+                _ => path.push(part),
+            }
+        }
+        let mut parts = path.strip_prefix(checkout).ok()?.iter();
+        match parts.next()?.to_str()? {
+            ".git" => Some(format!(".git/{}", parts.next()?.to_str()?)),
+            entry => Some(entry.to_owned()),
         }
     };
     config.lines().filter_map(|line| entry(line.split_once('=')?)).collect()
@@ -181,6 +189,12 @@ mod tests {
         });
         assert_eq!(read_only(shares), [".git/config", ".git/hooks", ".git/modules", ".gitconfig", ".husky"]);
         assert_eq!(read_only(checkout(|root| fs::write(root.join(".git"), "gitdir: ../x").unwrap()).1), [".git"]);
+    }
+
+    #[test]
+    fn a_path_in_gits_config_is_read_as_git_reads_it() {
+        let config = "hooksPath = ./.git/mine\nhooksPath = ~/app/.hooks/a\npath = local\npath = ~/.gitconfig\nhooksPath = ../other";
+        assert_eq!(named_by(config, Path::new("/ada/app"), Path::new("/ada")), [".git/mine", ".hooks", ".git/local"]);
     }
 
     #[test]

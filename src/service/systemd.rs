@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use sd_notify::NotifyState;
 
+use crate::config::settings_folder;
 use crate::message::Name;
 
 const SERVICE: &str = include_str!("../../systemd/verger@.service");
@@ -32,11 +33,10 @@ impl Systemd {
     pub fn find(user_home: &Path, tag: Option<String>, variables: Vec<(&'static str, String)>) -> Option<Self> {
         let runtime = PathBuf::from(env::var_os("XDG_RUNTIME_DIR")?).join("systemd");
         UnixStream::connect(runtime.join("private")).ok()?;
-        let config = env::var_os("XDG_CONFIG_HOME").map_or_else(|| user_home.join(".config"), PathBuf::from);
         Some(Self {
             stem: tag.map_or_else(|| "verger".to_owned(), |tag| format!("verger-{tag}")),
             variables,
-            lasting: config.join("systemd/user"),
+            lasting: settings_folder(user_home).join("systemd/user"),
             until_reboot: runtime.join("user"),
         })
     }

@@ -22,11 +22,11 @@ use super::new::obtain_key;
 use super::open_store;
 use super::output::print;
 use super::running::{await_ready, ensure_image, refuse_root, sweep_on};
-use crate::config::{ApiKey, DEFAULT_IMAGE, Home, KeyError};
+use crate::config::{ApiKey, DEFAULT_IMAGE, Home, KeyError, SOCKET_VARIABLE, STORE_VARIABLE};
 use crate::daemon::git;
 use crate::event::{Activity, Order, State};
 use crate::message::{Draft, Name, Owes, Voice};
-use crate::sandbox::{Engine, SOCKET_VARIABLE};
+use crate::sandbox::Engine;
 use crate::scripted::Model;
 use crate::store::{Entry, Store};
 use crate::view::{AgentView, DIM, Line, STRONG, entry_lines};
@@ -105,7 +105,7 @@ fn stage(own_home: &Home, play: &Play, staging: &Staging) -> Result {
     let engine = Engine::new(&own_home.run_folder());
     let spawn = |arguments: &[&str]| {
         let mut command = Command::new(env::current_exe().map_err(failed())?);
-        command.args(arguments).env("VERGER_HOME", root.path()).env_remove(crate::config::STORE_VARIABLE);
+        command.args(arguments).env("VERGER_HOME", root.path()).env_remove(STORE_VARIABLE);
         command
             .env(SOCKET_VARIABLE, engine.socket())
             .stdin(Stdio::null())
@@ -151,7 +151,7 @@ fn write_files(home: &Home, play: &Play, image: &str, base_url: &str, key: &ApiK
         fs::write(path, text)?;
     }
     git::make_bare_repository(&home.config.join("app.git"))?;
-    key.save(&home.config.join("api-key"))
+    key.save(&home.default_key_file())
 }
 
 fn watch(home: &Home, play: &Play, staging: &Staging, interrupted: &AtomicBool) -> Result {

@@ -15,6 +15,12 @@ const TURNS_A_SESSION: usize = 100;
 const AGENTS: usize = 100;
 const QUIET: Duration = Duration::from_secs(60);
 
+struct Reading {
+    rss: f64,
+    anonymous: f64,
+    descriptors: f64,
+}
+
 pub fn soak(report: &mut Report) {
     let (team, api) = team_with_tls();
     team.write(
@@ -45,14 +51,21 @@ pub fn soak(report: &mut Report) {
         team.end_turn(&request);
         if turn % (TURNS / 5) == 0 {
             sleep(Duration::from_secs(1));
-            readings.push((mebibytes(&pid, "Rss"), fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as f64));
+            let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as f64;
+            readings.push(Reading {
+                rss: mebibytes(&pid, "Rss"),
+                anonymous: mebibytes(&pid, "Anonymous"),
+                descriptors,
+            });
         }
     }
-    let (first, last) = (readings[0], readings[4]);
-    report.target("daemon RSS after 5,000 turns and 50 cycles, idle", last.0, "MiB", 8.0);
-    report.figure("  of which anonymous", mebibytes(&pid, "Anonymous"), "MiB");
-    report.target("  growth since turn 1,000", last.0 - first.0, "MiB", 0.25);
-    report.target("  descriptors gained since turn 1,000", last.1 - first.1, "", 0.0);
+    let (first, last) = (&readings[0], &readings[4]);
+    report.target("daemon RSS after 5,000 turns and 50 cycles, idle", last.rss, "MiB", 8.0);
+    report.figure("  of which anonymous", last.anonymous, "MiB");
+    report.figure("  the most at any thousandth turn", readings.iter().map(|one| one.rss).fold(0.0, f64::max), "MiB");
+    report.target("  growth since turn 1,000", last.rss - first.rss, "MiB", 0.25);
+    report.target("  the same of what is anonymous", last.anonymous - first.anonymous, "MiB", 0.25);
+    report.target("  descriptors gained since turn 1,000", last.descriptors - first.descriptors, "", 0.0);
 
     let thinking = team.ask("Think.");
     report.figure("  in the middle of a turn", mebibytes(&pid, "Rss"), "MiB");

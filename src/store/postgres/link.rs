@@ -64,18 +64,21 @@ impl Link {
         Ok(Self { client, prepared: HashMap::new(), reader: tokio::spawn(read).abort_handle() })
     }
 
-    /// This takes a round trip, so it is done for a statement when that comes a second time. In a command few do.
-    pub async fn prepare(&mut self, requests: &[Request]) -> Result<(), Error> {
-        let mut repeated = HashMap::new();
+    /// This takes a round trip, so a brief connection does it only for a statement that comes a second time. One that
+    /// lasts does it at once, since the server would otherwise plan each statement twice.
+    pub async fn prepare(&mut self, requests: &[Request], is_brief: bool) -> Result<(), Error> {
+        let mut wanted = HashMap::new();
         for Request { sql, params } in requests {
             match self.prepared.get(sql) {
-                None => drop(self.prepared.insert(sql.clone(), None)),
-                Some(None) => drop(repeated.insert(sql, Vec::from_iter(params.iter().map(|value| typed(value).1)))),
+                None if is_brief => drop(self.prepared.insert(sql.clone(), None)),
+                None | Some(None) => {
+                    drop(wanted.insert(sql, Vec::from_iter(params.iter().map(|value| typed(value).1))))
+                }
                 Some(Some(_)) => {}
             }
         }
-        let statements = join_all(repeated.iter().map(|(sql, types)| self.client.prepare_typed(sql, types))).await;
-        for (sql, statement) in repeated.into_keys().zip(statements) {
+        let statements = join_all(wanted.iter().map(|(sql, types)| self.client.prepare_typed(sql, types))).await;
+        for (sql, statement) in wanted.into_keys().zip(statements) {
             self.prepared.insert(sql.clone(), Some(statement?));
         }
         Ok(())

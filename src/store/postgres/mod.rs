@@ -254,7 +254,8 @@ impl Postgres {
 
     fn prepare_held_back(&self) -> Result<Vec<Request>> {
         let requests = self.held_back.take();
-        self.on_link(async |link| link.prepare(&requests).await)?;
+        let is_daemons = matches!(self.principal, Some((_, Voice::Agent)));
+        self.on_link(async |link| link.prepare(&requests, !is_daemons).await)?;
         Ok(requests)
     }
 

@@ -70,6 +70,9 @@ fn every_released_format_opens_whole_and_its_agent_goes_on() {
             // It was last run on another host.
             team.run_sql("UPDATE agents SET heard_at = NULL");
         }
+        // An approval of a call lapses in a day, and this store grows older.
+        let now = jiff::Timestamp::now().as_millisecond();
+        team.run_sql(&format!("UPDATE proposals SET answered_at = {now} WHERE kind = 'call' AND status = 'accepted'"));
         let (dev, budget) = (team.lease("dev"), Budget { daily: Usd(1_000_000), team_daily: None });
         dev.adopt(team.home.load_agent(dev.me()).unwrap().charter);
         let (recovered, _) = dev

@@ -199,11 +199,7 @@ impl Daemon {
             let since = same_state.map_or_else(now, |(_, since)| since);
             self.announce(&status);
             self.published = Some((status.clone(), since));
-            let is_resting = matches!(status.state, State::Idle | State::Asleep | State::Waiting);
             self.clerk.ask(move |store| store.publish(&status, since), drop);
-            if is_resting {
-                self.rest();
-            }
         }
         if !self.is_ready && self.supervisor.is_ready() {
             self.is_ready = true;
@@ -213,7 +209,12 @@ impl Daemon {
         }
     }
 
-    fn rest(&self) {
+    pub(super) fn is_resting(&self) -> bool {
+        let state = self.published.as_ref().map(|(status, _)| status.state);
+        matches!(state, Some(State::Idle | State::Asleep | State::Waiting))
+    }
+
+    pub(super) fn shrink(&self) {
         self.clerk.afterwards(|| {
             footprint::trim_heap();
             footprint::shed_code();

@@ -18,6 +18,7 @@ mod workshop;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
+use std::mem::replace;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,6 +55,8 @@ const MAX_STAGGER: u64 = 3_000;
 const LONGEST_NAP: Duration = Duration::from_secs(10 * 60);
 /// A step of the clock above this is a suspend or a correction, and not time in which the agent was silent.
 const CLOCK_JUMP: Duration = Duration::from_secs(2);
+/// A resting daemon shrinks once it has been left alone this long. Work that trails a turn would undo it any sooner.
+const LULL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 pub enum DaemonError {
@@ -171,7 +174,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
     daemon.report();
 
     let watchdog = service::watchdog_period();
-    let mut fed_at = Instant::now();
+    let (mut fed_at, mut has_worked) = (Instant::now(), true);
     loop {
         if let Some(outcome) = daemon.outcome.take() {
             daemon.nursery.stop().await;
@@ -182,6 +185,7 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
         let tick = watchdog.into_iter().chain(daemon.probe_period).min();
         let (steady, wall) = (Instant::now(), now());
         let nap = daemon.supervisor.next_deadline().map(|deadline| deadline.since(wall).min(LONGEST_NAP));
+        let may_shrink = replace(&mut has_worked, true);
         tokio::select! {
             // In this order a flood from the container delays nothing else, and the gateway's account
             // of a failed request comes before the session's.
@@ -190,12 +194,17 @@ pub async fn run(home: Home, name: Name) -> Result<(), DaemonError> {
             () = sleep_until(fed_at + tick.unwrap_or_default()), if tick.is_some() => {
                 service::notify_watchdog();
                 daemon.probe_store();
-                fed_at = Instant::now();
+                (fed_at, has_worked) = (Instant::now(), may_shrink);
             }
             Some(input) = received.recv() => daemon.on_input(input),
             () = async { daemon.clerk.has_room().await; woken.notified().await } => daemon.read_inbox(),
             () = sleep(nap.unwrap_or_default()), if nap.is_some() => daemon.handle(Event::Tick),
             heard = Session::hear(daemon.session.as_mut(), &daemon.clerk) => daemon.on_heard(heard),
+            () = sleep(LULL), if may_shrink && daemon.is_resting() => {
+                daemon.shrink();
+                has_worked = false;
+                continue;
+            }
         }
         if now().since(wall) > steady.elapsed() + CLOCK_JUMP {
             daemon.handle(Event::Progress);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use regex::bytes::{RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 use super::shell;
@@ -34,6 +35,8 @@ pub enum BadPattern {
     Unclosed,
     #[error("{}", .0.kind())]
     Glob(#[from] globset::Error),
+    #[error("the patterns are too many or too long: {0}")]
+    TooLarge(#[from] regex::Error),
 }
 
 impl TryFrom<String> for Pattern {
@@ -102,7 +105,8 @@ pub struct PatternSet {
     tools: GlobSet,
     bare: Vec<Vec<usize>>,
     texts: GlobSet,
-    paths: GlobSet,
+    /// Most of these end in an extension, and a `GlobSet` tries all that share one in turn.
+    paths: RegexSet,
     /// For each glob in `texts` and `paths`: its group, and the place of its tool in `tools`.
     arguments: Vec<(usize, usize)>,
 }
@@ -136,7 +140,9 @@ impl PatternSet {
         Ok(Self {
             tools: GlobSet::new(tools)?,
             texts: GlobSet::new(globs.iter().map(|argument| &argument.as_text))?,
-            paths: GlobSet::new(globs.iter().map(|argument| &argument.as_path))?,
+            paths: RegexSetBuilder::new(globs.iter().map(|argument| argument.as_path.regex()))
+                .dot_matches_new_line(true)
+                .build()?,
             bare,
             arguments,
             groups,
@@ -157,9 +163,11 @@ impl PatternSet {
         let tools = self.tools.matches(&call.tool);
         let mut groups: BTreeSet<_> = tools.iter().flat_map(|&tool| &self.bare[tool]).copied().collect();
         if !tools.is_empty() && !self.arguments.is_empty() {
-            let globs = if matches!(call.subject, Subject::Path(_)) { &self.paths } else { &self.texts };
-            let matched =
-                readings(call).into_iter().flat_map(|reading| globs.matches(reading)).map(|glob| self.arguments[glob]);
+            let matched = readings(call).into_iter().flat_map(|reading| match call.subject {
+                Subject::Path(_) => self.paths.matches(reading.as_bytes()).into_iter().collect(),
+                _ => self.texts.matches(reading),
+            });
+            let matched = matched.map(|glob| self.arguments[glob]);
             groups.extend(matched.filter(|(_, tool)| tools.contains(tool)).map(|(group, _)| group));
         }
         groups
@@ -299,6 +307,16 @@ mod tests {
         let grep = |path: &str| matches("Grep(vendor/**)", "Grep", Subject::Path(path.to_owned()));
         assert_eq!(["vendor", "/workspace/vendor/", "vendor/a", "vendors"].map(grep), [true, true, true, false]);
         assert!(edit("Edit(*.ts{,x})", "a.ts") && edit("Edit(*.ts{,x})", "a.tsx"));
+    }
+
+    #[test]
+    fn a_wildcard_crosses_lines_and_each_of_many_globs_with_one_extension_is_found() {
+        assert!(edit("Edit(db/**)", "db/a\né\nz"));
+        let globs = (0..1_000).map(|part| format!("src/part{part}/**/*.rs")).chain(["*.rs".to_owned()]);
+        let set = PatternSet::new(globs.map(|glob| vec![format!("Edit({glob})").try_into().unwrap()]).collect());
+        let subject = Subject::Path("src/part73/deep/file.rs".to_owned());
+        let call = ToolCall { id: String::new(), tool: "Edit".to_owned(), subject, timeout: None };
+        assert_eq!(set.unwrap().matching(&call), [73, 1_000].into());
     }
 
     #[test]

@@ -5,8 +5,8 @@ set -euo pipefail
 repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 account=verger-scripts
 runtime_dir=/run/$account
-registry_base=docker.io/library/debian:bookworm-slim
-local_base=localhost/verger-base
+registry_base=$(sed -n 's/^ARG BASE=//p' "$repo/containers/Containerfile")
+node_major=26
 podman_packages=(ca-certificates podman runc uidmap catatonit)
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -100,8 +100,19 @@ debian_tar() {
     bookworm -
 }
 
-# Exports VERGER_BASE_IMAGE: Debian's own image, or one made from its packages where no registry answers.
+# Prints the folder of the host's Node.js, if that is the wanted release and a build that needs no libraries of the host's.
+portable_node() {
+  local prefix
+  prefix=$(node -p "process.version.startsWith('v$node_major.') && !process.config.variables.node_shared_libuv ?
+    path.resolve(process.execPath, '../..') : ''" 2>/dev/null) || return 0
+  if [ -n "$prefix" ] && [ -d "$prefix/lib/node_modules/npm" ]; then echo "$prefix"; fi
+}
+
+# Exports VERGER_BASE_IMAGE: Node.js's own image, or where no registry answers, Debian's packages with the host's Node.js.
 choose_base_image() {
+  local node archive
+  node=$(portable_node)
+  local local_base=localhost/verger-base${node:+:node-$node_major}
   for VERGER_BASE_IMAGE in "$registry_base" "$local_base"; do
     export VERGER_BASE_IMAGE
     if as_account podman image exists "$VERGER_BASE_IMAGE"; then return; fi
@@ -111,7 +122,12 @@ choose_base_image() {
     return
   fi
   say "No image registry answers; making a base image from Debian's packages"
-  debian_tar | as_account podman import --quiet - "$local_base" >/dev/null
+  archive=$(mktemp)
+  debian_tar libatomic1 >"$archive"
+  [ -z "$node" ] || tar --append --file "$archive" --owner=0 --group=0 --mode=a+rX --transform 's,^,./usr/local/,S' \
+    -C "$node" bin/{node,npm,npx} include/node lib/node_modules/npm
+  as_account podman import --quiet - "$local_base" <"$archive" >/dev/null
+  rm "$archive"
 }
 
 set_up() {

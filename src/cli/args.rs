@@ -216,10 +216,10 @@ pub enum Command {
 pub enum ImageCommand {
     /// Build localhost/verger-agent from the Containerfile inside this binary
     Build {
-        /// A Debian or Ubuntu image to build on [default: debian:bookworm-slim]
+        /// A Debian or Ubuntu image to build on [default: node:26-bookworm-slim]
         #[arg(long, env = super::running::BASE_IMAGE_VARIABLE, value_name = "IMAGE")]
         base: Option<String>,
-        /// Another version of Claude Code, such as 2.1.360
+        /// Another version of Claude Code, such as 2.1.370
         #[arg(long, value_name = "VERSION", value_parser = version)]
         claude: Option<String>,
     },
@@ -332,7 +332,7 @@ pub fn moment(text: &str) -> Result<Moment, &'static str> {
 fn version(text: &str) -> Result<String, &'static str> {
     let valid = text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
-    valid.then(|| text.to_owned()).ok_or("expected a version such as 2.1.360")
+    valid.then(|| text.to_owned()).ok_or("expected a version such as 2.1.370")
 }
 
 fn raise(text: &str) -> Result<Usd, &'static str> {

@@ -69,7 +69,8 @@ fn the_first_start_builds_the_image_in_view() {
     let started = team.run(&["start", "dev"]);
     assert_has(&started.stderr, "STEP 1/");
     assert_eq!(started.stdout, "dev is asleep\n");
-    assert_has(team.inside("git --version; claude --version"), "2.1.358");
+    assert_has(team.inside("git --version; claude --version"), "2.1.361");
+    assert_has(team.inside("node --version"), "v26.");
     assert_eq!(team.run(&["restart", "dev"]).stderr, "");
     assert_eq!(podman(&["untag", &image, &image]).code, 0);
 }
@@ -111,8 +112,8 @@ fn doctor_runs_a_real_container_and_gives_each_failure_its_fix() {
     let checks: Vec<_> =
         findings.as_array().unwrap().iter().map(|finding| finding["check"].as_str().unwrap()).collect();
     assert_eq!(checks.join(","), "store,key,lingering,podman,id ranges,runtime,storage,limits,image,claude,container");
-    assert_eq!(findings[9]["found"], "2.1.358 has passed verger's tests");
-    assert_eq!(findings[10]["found"], "2.1.358 (Claude Code)");
+    assert_eq!(findings[9]["found"], "2.1.361 has passed verger's tests");
+    assert_eq!(findings[10]["found"], "2.1.361 (Claude Code)");
 
     team.agent("gone", "sandbox.image = \"localhost/no-such-image\"");
     team.agent("bare", &format!("sandbox.image = {:?}", std::env::var("VERGER_BASE_IMAGE").unwrap()));

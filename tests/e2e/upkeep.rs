@@ -21,7 +21,7 @@ fn another_claude_code_is_tried_first_switched_at_a_safe_point_and_rolled_back()
 
     let working = team.ask("MARK-kept");
     assert_has(team.ok(&["image", "build", "--claude", "2.1.357"]), "is switched");
-    assert_eq!(team.await_status(|status| status["change_pending"] == true)["claude_version"], "2.1.358");
+    assert_eq!(team.await_status(|status| status["change_pending"] == true)["claude_version"], "2.1.361");
     team.end_turn(&working);
     let upgraded = team.ask("Again.");
     assert_has(upgraded.conversation(), "MARK-kept");
@@ -30,7 +30,7 @@ fn another_claude_code_is_tried_first_switched_at_a_safe_point_and_rolled_back()
 
     team.ok(&["image", "rollback"]);
     team.await_state("asleep");
-    assert_has(team.inside("claude --version"), "2.1.358");
+    assert_has(team.inside("claude --version"), "2.1.361");
     for name in [format!("{image}-previous"), image] {
         assert_eq!(podman(&["untag", &name, &name]).code, 0);
     }

@@ -26,7 +26,7 @@ pub fn create(home: &Home, new: &New) -> Result {
         Some(name) => agent_files(&Name::agent(name)?, new),
         None => team_files(remote.as_ref()),
     };
-    let names = files.iter().filter_map(|(path, _)| path.strip_prefix("agents/")?.strip_suffix("/agent.toml"));
+    let names = files.iter().filter_map(|(path, _)| path.strip_circumfix("agents/", "/agent.toml"));
     let names = names.map(Name::agent).collect::<Result<Vec<_>, _>>()?;
     if let Some(taken) = names.iter().find(|name| home.agent_file(name).exists() || **name == team.roster.me) {
         return Err(CliError::NameTaken(taken.clone()));

@@ -244,7 +244,7 @@ fn each(names: &[Name], action: impl Fn(&Name) -> Result) -> Result {
     let mut errors: Vec<_> = names.iter().filter_map(|name| action(name).err()).collect();
     let last = errors.pop();
     for error in errors {
-        error.report();
+        let _ = error.report();
     }
     last.map_or(Ok(()), Err)
 }

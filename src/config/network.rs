@@ -127,7 +127,7 @@ impl TryFrom<String> for HostRule {
             }
             _ => (text.trim(), None),
         };
-        if let Some(address) = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        if let Some(address) = host.strip_circumfix('[', ']') {
             return Ok(Self { host: address.parse::<Ipv6Addr>().map_err(|_| BadHost::Rule)?.to_string(), port });
         }
         let host = host.strip_suffix('.').unwrap_or(host).to_ascii_lowercase();

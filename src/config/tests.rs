@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
@@ -255,9 +256,9 @@ fn a_key_is_read_as_people_save_it_and_is_never_shown() {
     fs::write(&file, "\u{feff}made-up \r\n").unwrap();
     let key = ApiKey::read(file.path()).unwrap();
     assert_eq!((key.reveal(), format!("{key:?}").as_str()), ("made-up", "ApiKey(…)"));
-    assert!(matches!(ApiKey::parse("export KEY=x", "here"), Err(KeyError::Malformed(_))));
-    assert!(matches!(ApiKey::parse("sk-ant-oat01-x", "here"), Err(KeyError::Subscription(_))));
-    assert!(matches!(ApiKey::read(Path::new("/no/such/file")), Err(KeyError::Missing(_))));
+    assert_matches!(ApiKey::parse("export KEY=x", "here"), Err(KeyError::Malformed(_)));
+    assert_matches!(ApiKey::parse("sk-ant-oat01-x", "here"), Err(KeyError::Subscription(_)));
+    assert_matches!(ApiKey::read(Path::new("/no/such/file")), Err(KeyError::Missing(_)));
 }
 
 #[test]

@@ -172,8 +172,8 @@ impl Keeper {
                     return drop(tell.send(Heard::Ended(Event::Died { cause, blame: Blame::Nobody })).await);
                 }
                 stderr = drain(stdout, &tell) => stderr,
-                never = gateway => match never {},
-                never = outlets.follow_rules() => match never {},
+                never = gateway => never,
+                never = outlets.follow_rules() => never,
             };
             let (exit, stderr) =
                 (place.workshop.engine.exit_of(&place.container).await, launch.secrets.mask().applied(stderr));
@@ -262,7 +262,7 @@ async fn drain(mut stdout: Stdout, tell: &mpsc::Sender<Heard>) -> String {
             }
         }
     }
-    String::from_utf8_lossy(&stderr).into_owned()
+    String::from_utf8_lossy_owned(stderr)
 }
 
 fn podman_wait(error: SandboxError) -> Wait {

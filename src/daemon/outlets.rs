@@ -1,7 +1,6 @@
 //! Serves a container's proxy and forwarded ports, and keeps them in step with the settings.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::future::pending;
 use std::io;
 use std::sync::Arc;
@@ -20,7 +19,7 @@ pub struct Outlets {
     container_pid: u32,
     rules: watch::Receiver<Network>,
     egress: Arc<Egress>,
-    servers: JoinSet<Infallible>,
+    servers: JoinSet<!>,
     forwards: BTreeMap<u16, AbortHandle>,
 }
 
@@ -38,7 +37,7 @@ impl Outlets {
         Ok(outlets)
     }
 
-    pub async fn follow_rules(mut self) -> Infallible {
+    pub async fn follow_rules(mut self) -> ! {
         while self.rules.changed().await.is_ok() {
             if let Err(error) = self.renew_forwards().await {
                 tracing::warn!("new ports are forwarded only from the next container on: {error}");

@@ -121,7 +121,7 @@ impl Workshop {
         let cut_off = tokio::select! {
             done = tokio::time::timeout(patience, work) => done.unwrap_or(Some("it ran out of time")),
             () = lost_guard => Some("a read-only file of its checkout was replaced"),
-            never = outlets.follow_rules() => match never {},
+            never = outlets.follow_rules() => never,
         };
         self.engine.remove(&name).await?;
         let text = |bytes| launch.secrets.mask().applied(String::from_utf8_lossy(bytes).into_owned());

@@ -1,7 +1,6 @@
 //! The way out for all but the model: an HTTP proxy that passes `network.allow`, and forwarded ports.
 
 use std::collections::BTreeSet;
-use std::convert::Infallible;
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -81,12 +80,11 @@ impl Egress {
         })
     }
 
-    pub async fn serve_proxy(self: Arc<Self>, listener: TcpListener) -> Infallible {
+    pub async fn serve_proxy(self: Arc<Self>, listener: TcpListener) -> ! {
         listen::accept_each(listener, Arc::new(Semaphore::new(MAX_CONNECTIONS)), |client| {
             let (egress, errands) = (self.clone(), Errands::default());
             async move {
-                let service =
-                    service_fn(|request| async { Ok::<_, Infallible>(egress.answer(request, &errands).await) });
+                let service = service_fn(|request| async { Ok::<_, !>(egress.answer(request, &errands).await) });
                 let _ = listen::http().serve_connection(TokioIo::new(client), service).with_upgrades().await;
                 // A tunnel goes on after its request, and keeps its place until it ends.
                 errands.into_inner().unwrap_or_else(PoisonError::into_inner).join_all().await;
@@ -96,7 +94,7 @@ impl Egress {
     }
 
     /// Serves a port of `network.forward`, for whatever that says when each connection comes.
-    pub async fn serve_forward(self: Arc<Self>, listener: TcpListener, port: u16) -> Infallible {
+    pub async fn serve_forward(self: Arc<Self>, listener: TcpListener, port: u16) -> ! {
         listen::accept_each(listener, self.forwarded.clone(), |client| {
             let egress = self.clone();
             async move {

@@ -1,6 +1,5 @@
 //! Serving a container that may open any number of connections.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ pub const BUFFER: usize = 64 * 1024;
 
 /// Each connection takes one of `places`; with none left, the rest wait in the kernel's backlog.
 /// Dropping this ends every connection.
-pub async fn accept_each<F>(listener: TcpListener, places: Arc<Semaphore>, serve: impl Fn(TcpStream) -> F) -> Infallible
+pub async fn accept_each<F>(listener: TcpListener, places: Arc<Semaphore>, serve: impl Fn(TcpStream) -> F) -> !
 where
     F: Future + Send + 'static,
 {

@@ -15,7 +15,6 @@ mod relay;
 mod tests;
 mod upstream;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use hyper::service::service_fn;
@@ -84,12 +83,12 @@ impl Gateway {
     }
 
     /// Serves until it is dropped, which also ends every request in flight.
-    pub async fn serve(self, listener: TcpListener) -> Infallible {
+    pub async fn serve(self, listener: TcpListener) -> ! {
         let gateway = Arc::new(self);
         listen::accept_each(listener, Arc::new(Semaphore::new(MAX_CONNECTIONS)), |client| {
             let gateway = gateway.clone();
             async move {
-                let service = service_fn(|request| async { Ok::<_, Infallible>(gateway.handle(request).await) });
+                let service = service_fn(|request| async { Ok::<_, !>(gateway.handle(request).await) });
                 listen::http().serve_connection(TokioIo::new(client), service).await.is_ok()
             }
         })

@@ -39,7 +39,7 @@ pub fn next_batch(mut queue: Vec<Queued>, mid_turn: bool) -> Vec<MessageId> {
     });
     let Some(&first) = queue.first().filter(|first| first.urgency.wakes() || !mid_turn) else { return Vec::new() };
     if first.strikes > 0 {
-        return Some(first.id).filter(|_| first.strikes < MAX_STRIKES && !mid_turn).into_iter().collect();
+        return (first.strikes < MAX_STRIKES && !mid_turn).then_some(first.id).into_iter().collect();
     }
     let joins = |queued: &Queued| {
         queued.id == first.id

@@ -6,7 +6,6 @@
 mod reply;
 mod request;
 
-use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::mpsc;
@@ -29,7 +28,7 @@ use self::reply::Response;
 pub struct Model {
     pub address: SocketAddr,
     requests: mpsc::Receiver<Request>,
-    _running: oneshot::Sender<Infallible>,
+    _running: oneshot::Sender<!>,
 }
 
 impl Model {

@@ -26,7 +26,7 @@ jq -cn --arg sum "$(sha256sum /workspace/site/greet.crate | cut -c-64)" \
   '{name: "greet", vers: "1.0.0", deps: [], features: {}, cksum: $sum}' >/workspace/site/crates/gr/ee/greet
 
 # cargo asks for the compiler's version even to fetch.
-printf '#!/bin/sh\nprintf "rustc 1.95.0\\nhost: x86_64-unknown-linux-gnu\\nrelease: 1.95.0\\n"' >/workspace/rustc
+printf '#!/bin/sh\nprintf "rustc 1.100.0\\nhost: x86_64-unknown-linux-gnu\\nrelease: 1.100.0\\n"' >/workspace/rustc
 chmod +x /workspace/rustc
 
 cd app

@@ -1,5 +1,6 @@
 //! Tasks.
 
+use std::assert_matches;
 use std::sync::Barrier;
 use std::thread;
 
@@ -60,7 +61,7 @@ fn a_diamond_runs_side_by_side_and_its_last_end_wakes_the_parent_with_the_result
     take(&ops);
     assert_eq!(objection(qa.end_task(right, Outcome::Done, "")), Objection::NotStarted(right, TaskStatus::Waiting));
     assert_eq!(objection(qa.end_task(top, Outcome::Done, "")), Objection::NotYourTask(top));
-    assert!(matches!(objection(store.dev.end_task(goal, Outcome::Done, "")), Objection::OpenChildren(..)));
+    assert_matches!(objection(store.dev.end_task(goal, Outcome::Done, "")), Objection::OpenChildren(..));
 
     ops.end_task(top, Outcome::Done, "RESULT-top").unwrap();
     assert_eq!((states(&store).as_str(), wakes(&store.dev)), ("active done active active waiting", false));
@@ -225,8 +226,8 @@ fn a_tasks_channel_is_open_to_all_wakes_those_mentioned_and_is_never_pruned() {
     );
 
     permit(&store, &ops, May { write: names(&["#task/*"]), ..May::default() });
-    assert!(matches!(refusal(ops.send(&draft("#task/1", "@qa again"))), Refusal::MayNot { .. }));
-    assert!(matches!(refusal(ops.add_task(&new("x", "qa", None, &[]))), Refusal::MayNot { .. }));
+    assert_matches!(refusal(ops.send(&draft("#task/1", "@qa again"))), Refusal::MayNot { .. });
+    assert_matches!(refusal(ops.add_task(&new("x", "qa", None, &[]))), Refusal::MayNot { .. });
     assert_eq!(objection(qa.send(&Draft { close: true, ..draft("#task/1", "x") })), Objection::TaskChannel);
     assert_eq!(objection(qa.send(&draft("#task/01", "x"))), Objection::UnknownTask(TaskId(0)));
     assert_eq!(qa.channels().unwrap().len(), 1);

@@ -1,5 +1,6 @@
 //! Several hosts, and a network between them and the server that fails.
 
+use std::assert_matches;
 use std::io::{Read, Write as _};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
@@ -197,14 +198,14 @@ fn another_host_takes_an_agent_only_once_its_daemon_has_stopped_or_gone_silent()
     let lease_on = |place| {
         Store::lease(&Access { host: host(place), ..store.site.access("dev") }, name("dev"), Box::new(|_| None))
     };
-    assert!(matches!(lease_on("there"), Err(StoreError::RunsElsewhere { host, .. }) if host == "here"));
+    assert_matches!(lease_on("there").err(), Some(StoreError::RunsElsewhere { host, .. }) if host == "here");
     let in_doubt = store.send();
     store.collect();
 
     store.site.scratch().as_superuser("UPDATE agents SET heard_at = heard_at - lease_life");
     let there = lease_on("there").unwrap();
-    assert!(matches!(store.dev.renew_lease(), Err(StoreError::Superseded)));
-    assert!(matches!(store.ada.remove_agent(there.me(), false), Err(StoreError::RunsElsewhere { .. })));
+    assert_matches!(store.dev.renew_lease(), Err(StoreError::Superseded));
+    assert_matches!(store.ada.remove_agent(there.me(), false), Err(StoreError::RunsElsewhere { .. }));
     there
         .recover(&Clearing::default(), &Transcript { whole: true, is_missing: true, ..Transcript::default() }, RICH)
         .unwrap();

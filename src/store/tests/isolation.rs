@@ -1,5 +1,7 @@
 //! What an agent's role can do with plain `psql`.
 
+use std::assert_matches;
+
 use super::board::{add, with_board};
 use super::proposals::motion;
 use super::scratch::psql;
@@ -227,7 +229,7 @@ fn the_database_holds_an_agent_to_its_grants() {
     for refused in [&draft("dev", "x"), &urgent] {
         assert!(refusal(ops.send(refused)).to_string().contains("verger store sync"));
     }
-    assert!(matches!(refusal(ops.grant(&[(name("ops"), wider.clone())])), Refusal::NotGranted(_)));
+    assert_matches!(refusal(ops.grant(&[(name("ops"), wider.clone())])), Refusal::NotGranted(_));
     store.ada.grant(&[(name("ops"), wider)]).unwrap();
     ops.send(&urgent).unwrap();
     assert_eq!(qa.waiting_mail().unwrap(), Some(Urgency::Now));

@@ -11,6 +11,7 @@ mod scratch;
 mod site;
 mod team;
 
+use std::assert_matches;
 use std::sync::mpsc;
 
 pub use self::scale::count_steps;
@@ -217,7 +218,7 @@ fn a_superseded_daemon_can_write_nothing() {
     let store = Fixture::new();
     store.send();
     let newer = store.site.lease("dev");
-    assert!(matches!(store.dev.collect(false), Err(StoreError::Superseded)));
+    assert_matches!(store.dev.collect(false), Err(StoreError::Superseded));
     assert_eq!(newer.collect(false).unwrap().0.len(), 1);
 }
 
@@ -283,7 +284,7 @@ fn a_store_from_a_later_release_is_refused() {
     let upgrade = if store.ada.is_shared() { "UPDATE team SET format = 99" } else { "PRAGMA user_version = 99" };
     store.site.owner().db.execute(upgrade, &[]).unwrap();
     let reopened = Store::open(&store.site.access("ada"), name("ada"), Box::new(|_| None));
-    assert!(matches!(reopened, Err(StoreError::TooNew { found: 99, .. })));
+    assert_matches!(reopened.err(), Some(StoreError::TooNew { found: 99, .. }));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Setting a store up, and copying one.
 
+use std::assert_matches;
 use std::thread;
 
 use super::scratch::{Database as Scratch, psql};
@@ -19,10 +20,10 @@ fn hosts_that_set_the_store_up_at_once_create_it_once_and_refuse_a_later_format(
 
     let store = Fixture::at(site);
     store.site.scratch().as_superuser("UPDATE team SET format = 2");
-    assert!(matches!(store.site.admin().init(), Err(StoreError::TooNew { found: 2, known: 1 })));
+    assert_matches!(store.site.admin().init(), Err(StoreError::TooNew { found: 2, known: 1 }));
     // A daemon that is running writes nothing more either.
     assert!(store.dev.renew_lease().is_err());
-    assert!(matches!(store.dev.renew_lease(), Err(StoreError::TooNew { found: 2, known: 1 })));
+    assert_matches!(store.dev.renew_lease(), Err(StoreError::TooNew { found: 2, known: 1 }));
 }
 
 #[test]

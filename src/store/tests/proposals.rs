@@ -1,5 +1,7 @@
 //! Approvals, decisions and learnings.
 
+use std::assert_matches;
+
 use super::board::{objection, with_board};
 use super::team::{RICH, debts, end_turn, names, permit, start, take, texts, wakes};
 use super::*;
@@ -25,7 +27,7 @@ fn only_a_person_approves_a_call_and_that_admits_it_exactly_once() {
     let id = ProposalId(1);
     assert_eq!([(); 2].map(|()| store.dev.admit("CALL").unwrap()), [Admission::Pending(id), Admission::Pending(id)]);
     assert_eq!((debts(&store).as_str(), store.dev.inbox(RICH).unwrap().approval.is_some()), ("ada>dev", true));
-    assert!(matches!(objection(store.dev.answer(id, Verdict::Accept, "")), Objection::NotTheJudge(..)));
+    assert_matches!(objection(store.dev.answer(id, Verdict::Accept, "")), Objection::NotTheJudge(..));
     assert_eq!(objection(ops.answer(id, Verdict::Accept, "")), Objection::UnknownProposal(id));
     // Words are no approval.
     store.ada.send(&draft("dev", "Yes, go on.")).unwrap();
@@ -46,7 +48,7 @@ fn only_a_person_approves_a_call_and_that_admits_it_exactly_once() {
     store.ada.answer(ProposalId(4), Verdict::Reject, "On second thoughts, no.").unwrap();
     assert_eq!(dev.admit("CALL").unwrap(), Admission::Pending(ProposalId(5)));
     let flood = (0..MAX_PENDING).map(|number| dev.admit(&number.to_string()).unwrap()).last();
-    assert!(matches!(flood, Some(Admission::Refused(_))));
+    assert_matches!(flood, Some(Admission::Refused(_)));
 }
 
 #[test]
@@ -55,17 +57,14 @@ fn a_named_agent_answers_a_plan_but_no_double_of_the_asker_does() {
     let instance = start(&store, &store.dev, 500).unwrap();
     permit(&store, &store.dev, May::default());
     for judge in ["dev", instance.as_str()] {
-        assert!(matches!(
-            objection(store.dev.propose(&motion(Kind::Plan, "PLAN", Some(judge)))),
-            Objection::BadJudge(_)
-        ));
+        assert_matches!(objection(store.dev.propose(&motion(Kind::Plan, "PLAN", Some(judge)))), Objection::BadJudge(_));
     }
     permit(&store, &qa, May { write: names(&[]), ..May::default() });
-    assert!(matches!(refusal(qa.propose(&motion(Kind::Plan, "PLAN", Some("ops")))), Refusal::MayNot { .. }));
+    assert_matches!(refusal(qa.propose(&motion(Kind::Plan, "PLAN", Some("ops")))), Refusal::MayNot { .. });
     let id = store.dev.propose(&motion(Kind::Plan, "PLAN", Some("qa"))).unwrap().id;
     assert!(texts(&qa).contains("dev asks for approval 1, of this plan:\n> PLAN"));
     assert_eq!(objection(ops.proposal(id)), Objection::UnknownProposal(id));
-    assert!(matches!(objection(qa.answer(id, Verdict::Reject, " ")), Objection::Text("reason", _)));
+    assert_matches!(objection(qa.answer(id, Verdict::Reject, " ")), Objection::Text("reason", _));
     let answered = qa.answer(id, Verdict::Reject, "WHY").unwrap();
     assert_eq!((answered.answered_by, answered.answered_in_session), (Some(name("qa")), Some(1)));
     assert!(wakes(&store.dev) && texts(&store.dev).contains("is rejected.\nWHY") && !debts(&store).contains("qa>dev"));
@@ -78,7 +77,7 @@ fn a_named_agent_answers_a_plan_but_no_double_of_the_asker_does() {
 #[test]
 fn an_accepted_decision_reaches_everybody_without_waking_them_and_all_stay_on_record() {
     let (store, ops, qa) = with_board(Fixture::new());
-    assert!(matches!(objection(store.dev.propose(&Motion::new(Kind::Decision, "x"))), Objection::Text("rationale", _)));
+    assert_matches!(objection(store.dev.propose(&Motion::new(Kind::Decision, "x"))), Objection::Text("rationale", _));
     let [tabs, spaces] =
         ["TABS", "SPACES"].map(|text| store.dev.propose(&motion(Kind::Decision, text, Some("qa"))).unwrap().id);
     assert_eq!(bulletin(&ops), "");
@@ -101,10 +100,10 @@ fn an_accepted_decision_reaches_everybody_without_waking_them_and_all_stay_on_re
         objection(store.dev.propose(&instead(tabs, "x", Some("ops")))),
         Objection::NotYoursToSupersede(tabs, name("qa"))
     );
-    assert!(matches!(objection(qa.decide(&motion(Kind::Decision, "x", None))), Objection::NotTheJudge(..)));
+    assert_matches!(objection(qa.decide(&motion(Kind::Decision, "x", None))), Objection::NotTheJudge(..));
     let late = store.dev.propose(&instead(tabs, "LATE", None)).unwrap().id;
     let both = qa.decide(&instead(tabs, "BOTH", None)).unwrap().id;
-    assert!(matches!(objection(store.ada.answer(late, Verdict::Accept, "")), Objection::NotInForce(..)));
+    assert_matches!(objection(store.ada.answer(late, Verdict::Accept, "")), Objection::NotInForce(..));
     store.ada.decide(&instead(both, "NEITHER", None)).unwrap();
     let (news, fresh) = (bulletin(&ops), bulletin(&qa));
     assert!(news.contains(&format!("No longer in force: {tabs}, {both}.")) && news.contains("> NEITHER"), "{news}");

@@ -1,5 +1,6 @@
 //! Channels, obligations, permissions, hops, schedules and instances.
 
+use std::assert_matches;
 use std::time::Duration;
 
 use super::*;
@@ -246,7 +247,7 @@ fn may_limits_writing_inviting_interrupting_and_reading() {
     permit(&store, &store.dev, May { write: names(&["q?", "#pr/*"]), ..May::default() });
     let inviting = |guest: &str| Draft { invite: Some(vec![guest.to_owned()]), ..draft("#pr/1", "x") };
     for refused in [draft("ops", "x"), draft("#team", "x"), inviting("ops")] {
-        assert!(matches!(refusal(store.dev.send(&refused)), Refusal::MayNot { verb: "write", .. }));
+        assert_matches!(refusal(store.dev.send(&refused)), Refusal::MayNot { verb: "write", .. });
     }
     store.dev.send(&inviting("qa")).unwrap();
     ops.send(&draft("dev", "A question.")).unwrap();
@@ -259,7 +260,7 @@ fn may_limits_writing_inviting_interrupting_and_reading() {
         (vec![name("qa")], Some(Urgency::Next))
     );
     let everything = Selection { limit: 9, ..Selection::default() };
-    assert!(matches!(refusal(store.dev.watch("qa", &everything)), Refusal::MayNot { verb: "read", .. }));
+    assert_matches!(refusal(store.dev.watch("qa", &everything)), Refusal::MayNot { verb: "read", .. });
     permit(&store, &store.dev, May { interrupt: names(&["qa"]), read: names(&["qa"]), ..May::default() });
     assert_eq!(
         (store.dev.send(&urgent).unwrap().not_interrupted, qa.waiting_mail().unwrap()),
@@ -373,7 +374,7 @@ fn lease_instance(store: &Fixture, name: Name) -> Store {
 #[test]
 fn an_instance_ends_with_its_last_words_once_it_waits_for_nothing() {
     let store = Fixture::new();
-    assert!(matches!(refusal(store.dev.start_instance("qa", "x", None, RICH)), Refusal::MayNot { verb: "start", .. }));
+    assert_matches!(refusal(store.dev.start_instance("qa", "x", None, RICH)), Refusal::MayNot { verb: "start", .. });
     let instance = lease_instance(&store, start(&store, &store.dev, 500).unwrap());
     assert_eq!((instance.me().as_str(), texts(&instance).as_str()), ("qa.1", "A brief."));
     instance.send(&Draft { re: Some(MessageId(1)), owes: Some(Owes::Reply), ..draft("dev", "A question.") }).unwrap();

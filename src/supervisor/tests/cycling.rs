@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use super::*;
 use crate::event::{Ending, Order};
 
@@ -32,7 +34,7 @@ fn an_agent_that_only_talks_is_asked_a_few_times_and_its_talk_is_no_reply() {
         actions = world.complete();
         assert!(!actions.iter().any(|action| matches!(action, Action::Save(Change::TurnCompleted { .. }))));
     }
-    assert!(matches!(clearings(&actions)[0].ending, Some(Ending::Reconstruct { carry_on: false, .. })));
+    assert_matches!(clearings(&actions)[0].ending, Some(Ending::Reconstruct { carry_on: false, .. }));
     assert_eq!(world.state(), State::Asleep);
 }
 
@@ -52,7 +54,7 @@ fn a_threshold_that_a_fresh_session_exceeds_ends_the_daemon() {
     world.mail();
     world.respond(120_000);
     assert_eq!(told(&world.boundary(&["Bash"])), "");
-    assert!(matches!(world.outcome(), Some(Some(Failure::ThresholdTooLow { threshold: 100_000, .. }))));
+    assert_matches!(world.outcome(), Some(Some(Failure::ThresholdTooLow { threshold: 100_000, .. })));
 }
 
 #[test]

@@ -13,7 +13,6 @@ mod talk;
 mod team;
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::io;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -44,7 +43,7 @@ use crate::view;
 const MAX_FORM: usize = 4 * MAX_TEXT;
 const TEXT: &str = "text/plain; charset=utf-8";
 
-type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
+type Response = hyper::Response<UnsyncBoxBody<Bytes, !>>;
 
 struct Server {
     desk: Mutex<Desk>,
@@ -69,7 +68,7 @@ enum Fault {
 }
 
 /// Serves until the process ends. `listener` is given over to waiting for changes.
-pub fn serve(socket: std::net::TcpListener, token: Token, desk: Desk, listener: Store) -> io::Result<Infallible> {
+pub fn serve(socket: std::net::TcpListener, token: Token, desk: Desk, listener: Store) -> io::Result<!> {
     let (changed, changes) = watch::channel(());
     view::on_change(&desk.home, listener, move || changed.send_replace(()))?;
     socket.set_nonblocking(true)?;
@@ -82,7 +81,7 @@ pub fn serve(socket: std::net::TcpListener, token: Token, desk: Desk, listener: 
         .block_on(accept(socket, &server))
 }
 
-async fn accept(socket: std::net::TcpListener, server: &Arc<Server>) -> io::Result<Infallible> {
+async fn accept(socket: std::net::TcpListener, server: &Arc<Server>) -> io::Result<!> {
     let socket = TcpListener::from_std(socket)?;
 
     loop {
@@ -95,7 +94,7 @@ async fn accept(socket: std::net::TcpListener, server: &Arc<Server>) -> io::Resu
         let server = server.clone();
         let service = service_fn(move |request| {
             let server = server.clone();
-            async move { Ok::<_, Infallible>(guard::sealed(server.answer(request).await)) }
+            async move { Ok::<_, !>(guard::sealed(server.answer(request).await)) }
         });
         tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(client), service));
     }
@@ -210,7 +209,7 @@ fn whole(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Resp
     typed(status, kind, Full::new(body.into()).boxed_unsync())
 }
 
-fn typed(status: StatusCode, kind: &'static str, body: UnsyncBoxBody<Bytes, Infallible>) -> Response {
+fn typed(status: StatusCode, kind: &'static str, body: UnsyncBoxBody<Bytes, !>) -> Response {
     let mut response = Response::new(body);
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));

@@ -19,7 +19,10 @@ fn an_agent_clones_installs_tests_and_pushes_through_the_proxy() {
     let mut team = Team::new();
     let site = team.workspace("dev").join("site");
     // The login is `agent:push-token`.
-    let (url, certificate) = tls::in_front_of(web::site(site.clone(), "YWdlbnQ6cHVzaC10b2tlbg=="));
+    let plain = web::site(site.clone(), "YWdlbnQ6cHVzaC10b2tlbg==");
+    // For a site with no name, npm checks the certificate against the address of its proxy.
+    let (address, certificate) = tls::with_names(plain, &[web::OUTSIDE, "127.0.0.1"]);
+    let url = format!("https://{address}");
     team.env.push(("SSL_CERT_FILE", team.write("trusted.pem", &certificate)));
     team.write("agents/dev/token", "push-token\n");
     let (host, cargo) = (url.trim_start_matches("https://"), env::var("VERGER_CARGO").unwrap());

@@ -4,7 +4,7 @@ use std::assert_matches;
 use std::sync::Barrier;
 use std::thread;
 
-use super::team::{RICH, debts, end_turn, names, permit, read, start, take, texts, wakes, within};
+use super::steps::{RICH, debts, end_turn, names, permit, read, start, take, texts, wakes, within};
 use super::*;
 use crate::board::{Amendment, NewTask, Outcome, TaskId, TaskStatus};
 use crate::event::Ending;

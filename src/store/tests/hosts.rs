@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::site::host;
-use super::team::{RICH, take, texts};
+use super::steps::{RICH, take, texts};
 use super::*;
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -5,7 +5,7 @@ use std::assert_matches;
 use super::board::{add, with_board};
 use super::proposals::motion;
 use super::scratch::psql;
-use super::team::{RICH, end_turn, names, permit, start, take};
+use super::steps::{RICH, end_turn, names, permit, start, take};
 use super::*;
 use crate::board::{Kind, Outcome, Verdict};
 use crate::event::{Handoff, HandoffAuthor};

@@ -1,6 +1,6 @@
 //! Memories, formation and an agent's own habits.
 
-use super::team::{end_turn, texts};
+use super::steps::{end_turn, texts};
 use super::*;
 use crate::habits::{MAX_OWN, OwnHabit, Trigger};
 use crate::memory::formation::Role;

@@ -1,15 +1,21 @@
 mod alerts;
 mod board;
+mod channels;
+mod delivery;
 mod hosts;
+mod instances;
 mod isolation;
 mod mind;
 mod moving;
+mod obligations;
+mod permissions;
 mod proposals;
+mod reading;
 mod scale;
 #[path = "../../../tests/support/database.rs"]
 mod scratch;
 mod site;
-mod team;
+mod steps;
 
 use std::assert_matches;
 use std::sync::mpsc;
@@ -296,7 +302,7 @@ fn any_text_comes_back_as_it_was() {
     );
     let keyed = Draft { key: Some("k\0".to_owned()), ..draft("dev", &text) };
     let id = store.ada.send(&keyed).unwrap().id;
-    assert_eq!((store.ada.send(&keyed).unwrap().id, team::texts(&store.dev)), (id, text.clone()));
+    assert_eq!((store.ada.send(&keyed).unwrap().id, steps::texts(&store.dev)), (id, text.clone()));
     let memory = &text[..crate::memory::MAX_TEXT];
     store.remember(memory);
     assert_eq!(store.dev.recall("nul", None).unwrap()[0].memory.text, memory);

@@ -4,7 +4,7 @@ use std::assert_matches;
 use std::thread;
 
 use super::scratch::{Database as Scratch, psql};
-use super::team::{RICH, end_turn, read, start, take, texts};
+use super::steps::{RICH, end_turn, read, start, take, texts};
 use super::*;
 
 #[test]

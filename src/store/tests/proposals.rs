@@ -3,7 +3,7 @@
 use std::assert_matches;
 
 use super::board::{objection, with_board};
-use super::team::{RICH, debts, end_turn, names, permit, start, take, texts, wakes};
+use super::steps::{RICH, debts, end_turn, names, permit, start, take, texts, wakes};
 use super::*;
 use crate::board::{Admission, Kind, MAX_PENDING, Motion, ProposalId, ProposalStatus, Verdict};
 use crate::event::Ending;
